@@ -1,0 +1,1 @@
+"""Index spoken audio on an ordinary CPU."""

@@ -1,0 +1,5 @@
+import sys
+
+from quiparle.cli import main
+
+sys.exit(main())

@@ -1,0 +1,72 @@
+"""The command line: arguments, progress and exit codes.
+
+Each command is a module with `configure(parser)` and `run(arguments) -> int`. Only the module of the
+command that is asked for gets imported, and it imports heavy libraries inside `run`, so help is instant.
+"""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from quiparle.errors import QuiparleError, UsageError
+
+COMMANDS = {
+    "diarize": "find who spoke when",
+    "score": "measure results against references",
+    "download": "fetch the models ahead of time",
+}
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up at each call: a progress bar swaps standard error to keep its place.
+        print(f"note: {record.getMessage()}", file=sys.stderr)
+
+
+def report(error: Exception) -> None:
+    print(f"error: {error}", file=sys.stderr)
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="quiparle", description="Index spoken audio on an ordinary CPU.")
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        if name in words[:1]:
+            module = importlib.import_module(f"{__name__}.{name}")
+            module.configure(subparser)
+            subparser.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+    if arguments.version:
+        from importlib.metadata import version
+
+        print(f"quiparle {version('quiparle')}")
+        parser.exit()
+    if "run" not in arguments:
+        parser.error(f"choose a command: {', '.join(COMMANDS)}")
+    return arguments
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    arguments = _parse(sys.argv[1:] if words is None else words)
+    log, notices = logging.getLogger("quiparle"), _Notices()
+    log.addHandler(notices)
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit
+        return 141
+    except (QuiparleError, OSError) as error:
+        report(error)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    finally:
+        log.removeHandler(notices)
+    return status

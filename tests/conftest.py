@@ -1,0 +1,19 @@
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the evaluation data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(autouse=True)
+def own_library(tmp_path, monkeypatch):
+    """No test reads the user's voices or settings."""
+    monkeypatch.setenv("QUIPARLE_LIBRARY", str(tmp_path / "library" / "voices.db"))
+    monkeypatch.delenv("QUIPARLE_VOICE_MODEL", raising=False)
