@@ -15,6 +15,7 @@ from quiparle.errors import QuiparleError, UsageError
 
 COMMANDS = {
     "diarize": "find who spoke when",
+    "convert": "write a saved result in another format",
     "score": "measure results against references",
     "download": "fetch the models ahead of time",
 }

@@ -1,0 +1,52 @@
+"""Work shared among threads. NumPy, OpenVINO and FFmpeg all release the interpreter while they compute."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from quiparle.errors import UsageError
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def thread_count(requested: int | None) -> int:
+    """The threads to use: as many as asked for, and no more than the cores that this process may use."""
+    if requested is not None and requested < 1:
+        raise UsageError(f"threads must be 1 or more, not {requested}")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(requested or cores, cores)
+
+
+def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item], threads: int) -> list[Outcome]:
+    """`function` of each item, in order.
+
+    The workers themselves draw the items, so producing them (decoding, say) overlaps with the work,
+    never runs ahead of it, and counts towards `threads`.
+    """
+    numbered = enumerate(items)
+    outcomes: dict[int, Outcome] = {}
+    failures: list[BaseException] = []
+    drawing = threading.Lock()
+
+    def work() -> None:
+        try:
+            while not failures:
+                with drawing:
+                    drawn = next(numbered, None)
+                if drawn is None:
+                    return
+                outcomes[drawn[0]] = function(drawn[1])
+        except BaseException as failure:
+            failures.append(failure)
+
+    others = [threading.Thread(target=work) for _ in range(threads - 1)]
+    for thread in others:
+        thread.start()
+    work()
+    for thread in others:
+        thread.join()
+    if failures:
+        raise failures[0]
+    return [outcomes[number] for number in range(len(outcomes))]
