@@ -1,0 +1,135 @@
+"""Where results go: the options that the commands share, checked before any work starts."""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from quiparle import formats
+from quiparle.errors import OutputError, UsageError
+from quiparle.formats.files import check_writable, encode
+from quiparle.formats.stems import distinct_stems, folded, stem_of
+from quiparle.result import Result
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("output", "With none of these, a readable summary is printed.")
+    group.add_argument(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="write to this file, in the format of its suffix (repeatable)",
+    )
+    group.add_argument(
+        "--output-dir", metavar="DIR", help="write DIR/STEM.F for each input (default F: json)"
+    )
+    group.add_argument(
+        "--format",
+        action="append",
+        default=[],
+        metavar="F",
+        help=f"one of {formats.NAMES}; alone, prints to standard output; repeatable with --output-dir",
+    )
+    group.add_argument("--overwrite", action="store_true", help="replace files that already exist")
+
+
+def print_text(text: str) -> None:
+    """Print a format, which is UTF-8 whatever the terminal's encoding."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(encode(text))
+    sys.stdout.buffer.flush()
+
+
+class Outputs:
+    """The destinations of each input's result. Making it raises whatever can be foreseen."""
+
+    def __init__(self, arguments: argparse.Namespace, inputs: Sequence[str]) -> None:
+        self._overwrite: bool = arguments.overwrite
+        self._several = len(inputs) > 1
+        self._stems = distinct_stems(inputs)
+        self._folder = None if arguments.output_dir is None else Path(arguments.output_dir)
+        self._suffixes = list(dict.fromkeys(name.removeprefix(".") for name in arguments.format))
+        chosen = [formats.named(name) for name in self._suffixes]
+        if self._folder is None and len(chosen) > 1:
+            raise UsageError("several formats need --output-dir, or one -o for each")
+        if self._several and set(arguments.output) - {"-"}:
+            raise UsageError("-o takes the result of one input; for several, use --output-dir DIR --format F")
+        if len(self._stems) < len(inputs) and (self._folder or chosen):
+            twice = next(source for source in inputs if inputs.count(source) > 1)
+            raise UsageError(f"{twice} is given twice; give each input once")
+
+        self._files: list[tuple[str, formats.Format]] = []
+        self._printed = chosen[0] if chosen and not arguments.output and self._folder is None else None
+        for path in arguments.output:
+            # --format overrules the suffix of a lone -o; with other outputs, it only fills in for none.
+            lone = len(arguments.output) == 1 and self._folder is None
+            name = chosen[0].name if chosen and (lone or formats.of_path(path) is None) else None
+            if path == "-":
+                self._printed = formats.named(name or "json")
+            else:
+                self._files.append((path, formats.format_for(path, name)))
+        if self._printed and self._several and not self._printed.joinable:
+            raise UsageError(f"{self._printed.name} holds one recording; for several, add --output-dir DIR")
+        self._summaries = 0
+        self._check(inputs)
+
+    def _targets(self, source: str) -> list[tuple[str, formats.Format]]:
+        if self._folder is None:
+            return self._files
+        return self._files + [
+            (str(self._folder / f"{self._stems[source]}.{suffix}"), formats.named(suffix))
+            for suffix in self._suffixes or ["json"]
+        ]
+
+    def _check(self, inputs: Sequence[str]) -> None:
+        # Indexed by inode, so that rewriting the results of a whole archive is not quadratic.
+        by_inode: dict[int | None, list[str]] = {}
+        for source in inputs:
+            by_inode.setdefault(_inode(source), []).append(source)
+        seen = set()
+        for source in self._stems:
+            for index, (path, _) in enumerate(self._targets(source)):
+                if (key := folded(os.path.realpath(path))) in seen:
+                    raise UsageError(f"{path} would be written twice; give each output its own name")
+                seen.add(key)
+                suspects = by_inode.get(_inode(path), []) + by_inode.get(-1, [])
+                check_writable(path, self._overwrite, suspects, parents=index >= len(self._files))
+
+    def emit(self, source: str, result: Result) -> None:
+        """Write or print the result of one of the inputs."""
+        if self._stems[source] != stem_of(source) == result.recording.name:
+            # Two recordings of one name would run together in RTTM and in scoring.
+            result = replace(result, recording=replace(result.recording, name=self._stems[source]))
+        if self._folder is not None:
+            try:
+                self._folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise OutputError(f"the folder {self._folder} cannot be made: {error.strerror}") from None
+        targets = self._targets(source)
+        for path, format in targets:
+            formats.write(result, path, format=format.name, overwrite=self._overwrite)
+        if self._printed and self._printed.name == "json" and self._several:
+            from quiparle.formats.native import render_line
+
+            print_text(render_line(result))
+        elif self._printed:
+            print_text(formats.render(result, self._printed.name))
+        elif not targets:
+            from quiparle.formats.summary import summarise
+
+            text = summarise(result, shutil.get_terminal_size().columns, sys.stdout.encoding or "utf-8")
+            print("\n" * bool(self._summaries) + text, end="", flush=True)
+            self._summaries += 1
+
+
+def _inode(path: str) -> int | None:
+    """-1 for standard input, which may be any file; None for what does not exist."""
+    try:
+        return -1 if path == "-" else Path(path).stat().st_ino
+    except OSError:
+        return None

@@ -1,0 +1,45 @@
+"""Results put together from a file's records, which may come in any order."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from quiparle.result import Band, Event, Gender, Recording, Result, Speaker, Turn, Word
+
+
+@dataclass(slots=True)
+class Draft:
+    genders: dict[str, Gender | None] = field(default_factory=dict)
+    turns: list[Turn] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    words: list[Word] = field(default_factory=list)
+    duration: float = 0.0
+
+    def add_turn(
+        self, start: float, end: float, label: str, gender: Gender | None = None, band: Band = "wide"
+    ) -> None:
+        self.genders[label] = self.genders.get(label) or gender
+        self.turns.append(Turn(start, end, label, band))
+
+    def result(self, name: str) -> Result:
+        """These formats do not tell names from ids, so each label is an id; the last time is the duration."""
+        ends = [self.duration, *(turn.end for turn in self.turns), *(event.end for event in self.events)]
+        turns = sorted(self.turns, key=lambda turn: (turn.start, turn.end, turn.speaker))
+        labels = dict.fromkeys(turn.speaker for turn in turns)
+        return Result(
+            Recording(name, max(ends)),
+            speakers=tuple(Speaker(label, gender=self.genders[label]) for label in labels),
+            turns=tuple(turns),
+            events=tuple(sorted(self.events, key=lambda event: (event.start, event.end, event.kind))),
+            words=tuple(sorted(self.words, key=lambda word: word.start)),
+        )
+
+
+class Drafts(dict[str, Draft]):
+    """A draft for each recording's name."""
+
+    def __missing__(self, name: str) -> Draft:
+        return self.setdefault(name, Draft())
+
+    def results(self, path: Path) -> list[Result]:
+        """A file without records stands for a recording of the file's name in which nothing was found."""
+        return [draft.result(name) for name, draft in self.items()] or [Draft().result(path.stem)]

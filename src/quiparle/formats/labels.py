@@ -1,0 +1,31 @@
+"""What a speaker is called in a file."""
+
+import re
+
+from quiparle.result import Result
+
+# Controls (terminal escapes among them), overrides of writing direction, and what XML cannot hold.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def one_line(text: str) -> str:
+    """A user's text without anything that could break a line or drive a terminal."""
+    return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def labels(result: Result) -> dict[str, str]:
+    """The label of each speaker's id: the name where there is one, else the id.
+
+    Speakers of one name are one person and share a label. An id that is someone else's name is made distinct.
+    """
+    names = {speaker.name for speaker in result.speakers}
+    taken = names | {speaker.id for speaker in result.speakers}
+    found = {}
+    for speaker in result.speakers:
+        label = speaker.label
+        if not speaker.name and label in names:
+            while label in taken:
+                label += "_"
+            taken.add(label)
+        found[speaker.id] = label
+    return found

@@ -1,0 +1,94 @@
+"""A result at a glance, for a terminal."""
+
+import textwrap
+from collections import defaultdict
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from quiparle.formats.labels import labels, one_line
+from quiparle.formats.passages import passages
+from quiparle.formats.times import Span, clock, heard, length, union
+from quiparle.result import Result
+
+_BLOCKS, _ASCII = "·▂▅█", ".-=#"  # none of a cell's time, some, much, most
+_SHORTEST_LANE = 12
+
+
+def _lane(spans: list[Span], duration: float, width: int, shades: str) -> str:
+    filled = [0.0] * width
+    for start, end in spans:
+        left, right = start / duration * width, end / duration * width
+        for cell in range(int(left), min(int(right) + 1, width)):
+            filled[cell] += min(right, cell + 1) - max(left, cell)
+    return "".join(shades[(share > 1e-6) + (share > 1 / 3) + (share > 2 / 3)] for share in filled)
+
+
+def _rows(result: Result) -> list[tuple[list[str], list[Span]]]:
+    """The cells and the spans of each lane: the people, who share the talk time, then the music."""
+    label = labels(result)
+    turns = defaultdict(list)
+    for turn in result.turns:
+        turns[label[turn.speaker]].append((turn.start, turn.end))
+    talk = {who: union(spans) for who, spans in turns.items()}
+    genders = {label[speaker.id]: speaker.gender for speaker in result.speakers if speaker.gender}
+    total = sum(map(length, talk.values())) or 1.0
+    rows = [
+        ([who, genders.get(who) or "", clock(round(length(spans))), f"{length(spans) / total:.0%}"], spans)
+        for who, spans in talk.items()
+    ]
+    for kind in ("music",) if talk else ("speech", "music"):
+        if spans := heard(result, kind):
+            rows.append(([f"({kind})", "", clock(round(length(spans))), ""], spans))
+    return rows
+
+
+def _shown(text: str, encoding: str) -> str:
+    return one_line(text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _table(result: Result, width: int, encoding: str) -> list[str]:
+    rows = _rows(result)
+    table = [["speaker", "gender", "time", "share"]]
+    table += [[_shown(cell, encoding) for cell in cells] for cells, _ in rows]
+    sizes = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    others = sum(sizes[1:]) + 2 * len(sizes)
+    sizes[0] = min(sizes[0], max(8, (width - others) // 2))
+    room = width - others - sizes[0]
+    duration = max(result.recording.duration, *(end for _, spans in rows for _, end in spans), 1e-3)
+    lanes = [""] * len(table)
+    if room >= _SHORTEST_LANE:
+        shades = _BLOCKS if _shown(_BLOCKS, encoding) == _BLOCKS else _ASCII
+        lanes = ["0:00" + clock(duration).rjust(room - 4)]
+        lanes += [_lane(spans, duration, room, shades) for _, spans in rows]
+    lines = []
+    for (name, gender, time, share), lane in zip(table, lanes, strict=True):
+        first, *rest = chop_cells(name, sizes[0]) or [""]
+        cells = set_cell_size(first, sizes[0]), gender.ljust(sizes[1]), time.rjust(sizes[2])
+        lines += ["  ".join([*cells, share.rjust(sizes[3]), lane]).rstrip(), *rest]
+    return lines
+
+
+def _details(result: Result, width: int, encoding: str) -> list[str]:
+    if result.words:
+        lines = []
+        for passage in passages(result):
+            text = _shown(f"[{clock(passage.start)}] {passage.label}: {passage.text}", encoding)
+            fitting = max(10, width * len(text) // cell_len(text))  # wide characters take two cells
+            lines += textwrap.wrap(text, fitting, subsequent_indent="    ", break_on_hyphens=False)
+        return lines
+    if result.turns:
+        return []
+    return [f"{clock(event.start):>8} to {clock(event.end):>8}  {event.kind}" for event in result.events]
+
+
+def summarise(result: Result, width: int = 80, encoding: str = "utf-8") -> str:
+    """Plain text for a terminal of that many columns, in characters that its encoding has."""
+    label = labels(result)
+    count = len({label[turn.speaker] for turn in result.turns})
+    found = (
+        f"{count} speaker{'s' * (count != 1)}" if count or heard(result, "speech") else "no speakers found"
+    )
+    title = f"{_shown(result.recording.name, encoding)}: {clock(result.recording.duration)}, {found}"
+    table = _table(result, width, encoding) if _rows(result) else []
+    parts = [[title], table, _details(result, width, encoding)]
+    return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
