@@ -25,7 +25,7 @@ _FORMATS = {  # container, encoder, sample rate, default bit rate
 def encode(samples: Floats, codec: Codec, bit_rate: int | None = None) -> bytes:
     """A file that `read_audio` reads back in step with `samples`. AAC may add under 64 ms at the end.
 
-    Samples beyond full scale are clipped. `bit_rate` is in bits per second; FLAC and µ-law have no use for it.
+    Samples beyond full scale are clipped. `bit_rate` is in bits per second; FLAC and µ-law ignore it.
     """
     container_name, encoder, rate, default_bit_rate = _FORMATS[codec]
     file = io.BytesIO()

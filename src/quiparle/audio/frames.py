@@ -29,7 +29,7 @@ def timed_frames(container: InputContainer, stream: av.AudioStream) -> Iterator[
             yield (None if pts is None else pts * tick), frame
 
 
-def _packets(container: InputContainer, stream: av.AudioStream) -> Iterator[av.Packet[av.AudioStream]]:
+def _packets(container: InputContainer, stream: av.AudioStream) -> Iterator["av.Packet[av.AudioStream]"]:
     failures = 0
     while failures < _MAX_READ_FAILURES:
         try:

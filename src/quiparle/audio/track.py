@@ -46,7 +46,7 @@ def track_blocks(aligned: Iterable[av.AudioFrame | float]) -> Iterator[Floats]:
 
 
 def _gathered(aligned: Iterable[av.AudioFrame | float]) -> Iterator[av.AudioFrame | float]:
-    """Join frames of one format into long ones: a frame lasts 20 ms, and every conversion has a fixed cost."""
+    """Join frames of one format into long ones: a frame lasts 20 ms, and each conversion has a cost."""
     fifo, room = av.AudioFifo(), 0
     for item in aligned:
         if not isinstance(item, float):
@@ -62,9 +62,7 @@ def _gathered(aligned: Iterable[av.AudioFrame | float]) -> Iterator[av.AudioFram
         if joined := fifo.read():
             yield joined
         room = 0
-        if isinstance(item, float):
-            yield item
-        elif 2 * item.samples > BLOCK_SECONDS * item.sample_rate:
+        if isinstance(item, float) or 2 * item.samples > BLOCK_SECONDS * item.sample_rate:
             yield item
         else:
             fifo, room = av.AudioFifo(), BLOCK_SECONDS * item.sample_rate - item.samples
