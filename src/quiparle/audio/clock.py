@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import av
 
@@ -20,8 +20,10 @@ class Clock:
 
     origin: float
     time: float = 0.0
-    gaps: list[tuple[float, float]] = field(default_factory=list)  # start and length
-    restarts: list[float] = field(default_factory=list)  # where timestamps jumped and were not followed
+    lost: float = 0.0  # seconds of silence put in the gaps
+    gaps: int = 0
+    first_gap: float = 0.0
+    first_jump: float | None = None  # where timestamps first went too far to be followed
 
     def align(self, frames: Iterable[Timed]) -> Iterator[av.AudioFrame | float]:
         """The frames, and between them the seconds of silence to add or, if negative, of sound to skip."""
@@ -55,11 +57,13 @@ class Clock:
             level += shift
             if -LONGEST_OVERLAP <= shift <= LONGEST_GAP:
                 if shift > 0 and self.time > 0:
-                    self.gaps.append((self.time, shift))
+                    self.first_gap = self.first_gap or self.time
+                    self.gaps += 1
+                    self.lost += shift
                 self.time += shift
                 yield shift
             elif self.time > 0:
-                self.restarts.append(self.time)
+                self.first_jump = self.first_jump or self.time
         _, length, frame = waiting.popleft()
         self.time += length
         yield frame

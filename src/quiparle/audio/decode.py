@@ -6,6 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack
+from datetime import timedelta
 from typing import Any, BinaryIO, Self
 
 import av
@@ -16,7 +17,7 @@ from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.channels import Mixer, Resampler, as_floats
 from quiparle.audio.clock import Clock
-from quiparle.audio.frames import timed_frames
+from quiparle.audio.frames import BARE_FORMATS, seconds_per_byte, timed_frames
 from quiparle.audio.media import Media, choose_streams
 from quiparle.audio.track import BLOCK_SECONDS, mix_tracks, track_blocks
 from quiparle.errors import AudioError, UsageError
@@ -26,6 +27,8 @@ Source = str | os.PathLike[str] | BinaryIO | np.ndarray[Any, Any]
 MAX_HOURS = 48
 MAX_CHANNELS = 64
 SAMPLE_RATES = range(1_000, 768_001)
+_NOTABLE_LOSS = 0.05
+_SHORTFALL = 0.5
 
 log = logging.getLogger("quiparle")
 
@@ -126,19 +129,37 @@ class _ArrayAudio(Audio):
 class _FileAudio(Audio):
     def __init__(self, source: str | os.PathLike[str] | BinaryIO, stream: int | None) -> None:
         with ExitStack() as cleanup:
-            self._media = Media(source, cleanup)
-            self.name, self._label = self._media.name, self._media.label
-            with self._media.open() as container:
-                self._streams = choose_streams(container, stream, self._label)
-                self._origin = max(0, container.start_time or 0) / av.time_base
-                self.expected_duration = self._duration(container)
-            _check_duration(self.expected_duration or 0, self._label)
+            self._media = media = Media(source, cleanup)
+            self.name = media.name
+            with media.open() as container:
+                self._streams = choose_streams(container, stream, media.label)
+                self._read_header(container)
+                _check_duration(self.expected_duration or 0, media.label)
+                first = container.streams.audio[self._streams[0]]
+                is_blank = bool(first.sample_rate) and (self.expected_duration or 0) < _SHORTFALL
+                if not is_blank and not next(timed_frames(container, self._streams[0], media.view()), None):
+                    raise media.not_audio()
             self._cleanup = cleanup.pop_all()
 
-    def _duration(self, container: InputContainer) -> float | None:
+    def _read_header(self, container: InputContainer) -> None:
+        """Set the timestamp of time zero, the expected duration, and the end that the file vouches for."""
+        kind, stream = container.format.name, container.streams.audio[self._streams[0]]
+        self._origin = max(0, container.start_time or 0) / av.time_base
+        duration = (container.duration or 0) / av.time_base
+        promised = float(((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0))
+        promised -= self._origin
         if self._media.wav:
-            return self._media.wav.duration
-        return container.duration / av.time_base if container.duration else None
+            duration, promised = self._media.wav.duration, self._media.wav.claimed or 0
+        elif kind in BARE_FORMATS:
+            self._origin = 0
+            if not stream.start_time:  # only an MP3 encoder's header gives a start, and a true duration
+                promised = 0
+                if duration > MAX_HOURS * 3600:  # guessed from the first frames, which may be silent and tiny
+                    duration = self._media.size * seconds_per_byte(container)
+        elif "matroska" in kind:
+            duration -= self._origin
+            promised = duration if len(container.streams) == 1 else 0
+        self.expected_duration, self._promised = duration if duration > 0 else None, promised
 
     def blocks(self) -> Iterator[Floats]:
         clocks = [Clock(self._origin) for _ in self._streams]
@@ -146,13 +167,37 @@ class _FileAudio(Audio):
         length = 0
         for block in tracks[0] if len(tracks) == 1 else mix_tracks(tracks):
             length += len(block)
-            _check_duration(length / SAMPLE_RATE, self._label)
+            _check_duration(length / SAMPLE_RATE, self._media.label)
             yield block
+        self._report(max(clocks, key=lambda clock: clock.lost), length / SAMPLE_RATE)
 
     def _track(self, number: int, clock: Clock) -> Iterator[Floats]:
         # A container for each track: however the file interleaves them, none piles up in memory.
         with self._media.open() as container:
             try:
-                yield from track_blocks(clock.align(timed_frames(container, container.streams.audio[number])))
+                yield from track_blocks(clock.align(timed_frames(container, number, self._media.view())))
             except OSError as error:
                 raise self._media.unreadable(error) from error
+
+    def _report(self, clock: Clock, duration: float) -> None:
+        label = self._media.label
+        if clock.lost >= _NOTABLE_LOSS:
+            places = f"in {clock.gaps} places from" if clock.gaps > 1 else "at"
+            log.warning(
+                f"{label}: {clock.lost:.1f} s of audio is missing or damaged {places} "
+                f"{_position(clock.first_gap)}; silence takes its place, so later times hold"
+            )
+        if clock.first_jump is not None:
+            log.warning(
+                f"{label}: timestamps jump at {_position(clock.first_jump)}; "
+                "the audio is read as if it went straight on"
+            )
+        elif (missing := self._promised - duration) > _SHORTFALL:
+            log.warning(
+                f"{label} ends at {_position(duration)}, {missing:.1f} s earlier than its header says: "
+                "it may have been cut short"
+            )
+
+
+def _position(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds))).removeprefix("0:")

@@ -1,35 +1,56 @@
 """The frames of one audio stream with their times, read on past any damage."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, TypeAlias
 
 import av
 from av.container import InputContainer
 from av.stream import Discard
 
+from quiparle.audio.wav import id3_length
+
 Timed = tuple[float | None, av.AudioFrame]
+Packet: TypeAlias = "av.Packet[av.AudioStream]"
+
+# Formats that are a bare run of frames: FFmpeg makes up their timestamps by counting, and guesses their duration.
+BARE_FORMATS = {"mp3", "aac", "ac3"}
 
 _MAX_READ_FAILURES = 1000
+_PROOF_FRAMES = 4  # noise passes for a frame now and then, but not for so many in a row
+_TAG = re.compile(rb"ID3[\x02-\x04]\0|TAG[\0 -~]{8}|APETAGEX")
 
 
-def timed_frames(container: InputContainer, stream: av.AudioStream) -> Iterator[Timed]:
-    """Each frame that can be decoded, and its time in seconds where the file gives one."""
+def timed_frames(container: InputContainer, number: int, file: BinaryIO) -> Iterator[Timed]:
+    """Each frame of an audio stream that can be decoded, and its time in seconds where there is one.
+
+    `file` holds the bytes that `container` reads.
+    """
+    stream = container.streams.audio[number]
     for other in container.streams:
         if other.index != stream.index:
             other.discard = Discard.all
-    stream.codec_context.thread_count = 1
-    decode = stream.codec_context.decode
-    tick = float(stream.time_base or 0)
-    for packet in _packets(container, stream):
-        try:
-            frames = decode(packet)
-        except av.FFmpegError:
-            continue  # the next timestamp tells how much is lost
-        for frame in frames:
-            pts = frame.pts
-            yield (None if pts is None else pts * tick), frame
+    decoder = stream.codec_context
+    decoder.thread_count = 1
+    if decoder.name == "flac":
+        decoder.options = {"err_detect": "crccheck+explode"}  # or a damaged frame is a burst of noise
+    if container.format.name not in BARE_FORMATS:
+        return _stamped(_packets(container, stream), decoder, float(stream.time_base or 0))
+    # The ADTS demuxer skips damage without a trace. The decoder's own parser hands over every byte.
+    packets = _parsed(file, decoder) if container.format.name == "aac" else _packets(container, stream)
+    return _counted(packets, decoder, container.format.name)
 
 
-def _packets(container: InputContainer, stream: av.AudioStream) -> Iterator["av.Packet[av.AudioStream]"]:
+def seconds_per_byte(container: InputContainer) -> float:
+    """Measured on the first quarter of an hour or so of a bare stream."""
+    stream = container.streams.audio[0]
+    ticks = size = 0
+    for _, packet in zip(range(40_000), _packets(container, stream), strict=False):
+        ticks, size = ticks + (packet.duration or 0), size + packet.size
+    return float(ticks * (stream.time_base or 0)) / max(size, 1)
+
+
+def _packets(container: InputContainer, stream: av.AudioStream) -> Iterator[Packet]:
     failures = 0
     while failures < _MAX_READ_FAILURES:
         try:
@@ -39,3 +60,84 @@ def _packets(container: InputContainer, stream: av.AudioStream) -> Iterator["av.
             return
         except av.FFmpegError:
             failures += 1
+
+
+def _parsed(file: BinaryIO, decoder: av.AudioCodecContext) -> Iterator[Packet]:
+    file.seek(id3_length(file.read(10)))
+    while data := file.read(1 << 16):
+        yield from decoder.parse(data)
+    yield from decoder.parse(None)
+
+
+def _stamped(packets: Iterable[Packet], decoder: av.AudioCodecContext, tick: float) -> Iterator[Timed]:
+    for packet in packets:
+        try:
+            frames = decoder.decode(packet)
+        except av.FFmpegError:
+            continue  # the next timestamp tells how much is lost
+        for frame in frames:
+            pts = frame.pts
+            yield (None if pts is None else pts * tick), frame
+
+
+def _counted(packets: Iterable[Packet], decoder: av.AudioCodecContext, kind: str) -> Iterator[Timed]:
+    """Times for a stream that has none: lost bytes last as long as the others do on average."""
+    sound_bytes = sound_seconds = lost_seconds = 0.0
+    lost_bytes = 0  # negative while a tag, which takes no time, is still going by
+    unproven: list[tuple[int, list[av.AudioFrame]]] = []
+    size = 0
+    for packet in packets:
+        try:
+            frames = decoder.decode(packet)
+        except av.FFmpegError:
+            frames = []
+        own = _frame_bytes(packet, kind, size) if frames else 0
+        if lost_bytes:
+            unproven.append((own, frames))
+            if own < packet.size:
+                lost_bytes += sum(length for length, _ in unproven)
+                unproven.clear()
+            elif len(unproven) == _PROOF_FRAMES:
+                lost_seconds += _whole_frames(lost_bytes, sound_bytes, sound_seconds, frames)
+                lost_bytes = 0
+                frames = [frame for _, some in unproven for frame in some]
+                own = sum(length for length, _ in unproven)
+                unproven.clear()
+        if not lost_bytes:
+            size = size or own
+            sound_bytes += own
+            for frame in frames:
+                yield sound_seconds + lost_seconds, frame
+                sound_seconds += frame.samples / frame.sample_rate
+        if own < packet.size:
+            lost_bytes += packet.size - own - _tag_bytes(bytes(packet))
+
+
+def _whole_frames(lost_bytes: int, sound_bytes: float, sound_seconds: float, frames: list[av.AudioFrame]) -> float:
+    if lost_bytes <= 0 or not sound_bytes or not frames:
+        return 0.0
+    length = frames[0].samples / frames[0].sample_rate
+    return round(lost_bytes * sound_seconds / sound_bytes / length) * length
+
+
+def _frame_bytes(packet: Packet, kind: str, first_size: int) -> int:
+    """How much of a packet is its frame: parsers glue what they cannot read onto a neighbour."""
+    data = bytes(packet)
+    if kind == "mp3":
+        return len(data.lstrip(b"\0"))  # after any other junk the frame is not decoded at all
+    if kind == "aac":
+        return min(len(data), int.from_bytes(data[3:6]) >> 5 & 0x1FFF)
+    return first_size if 0 < 2 * first_size < len(data) else len(data)
+
+
+def _tag_bytes(data: bytes) -> int:
+    """The length of the tags that begin in `data`. Files joined end to end have them in the middle."""
+    total = place = 0
+    while match := _TAG.search(data, place):
+        header = data[match.start() : match.start() + 16]
+        if header.startswith(b"APETAGEX"):
+            length = 32 + int.from_bytes(header[12:], "little") % (1 << 24)
+        else:
+            length = 128 if header.startswith(b"TAG") else id3_length(header)
+        total, place = total + length, match.start() + max(length, 1)
+    return total

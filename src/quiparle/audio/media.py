@@ -71,7 +71,7 @@ class Media:
             self._file = self._seekable(self._binary_file(source, cleanup), cleanup)
             self._start = self._file.tell()
             self._end = self._file.seek(0, os.SEEK_END)
-            self.wav = corrected_extent(cast(BinaryIO, self._view()))
+            self.wav = corrected_extent(self.view())
         except OSError as error:
             raise self.unreadable(error) from error
         if self._end <= self._start:
@@ -85,6 +85,9 @@ class Media:
             return AudioError(f"{self.label} does not exist{hint}")
         return AudioError(f"{self.label} cannot be read: {(error.strerror or str(error)).lower()}")
 
+    def not_audio(self) -> AudioError:
+        return AudioError(f"{self.label} is not an audio or video file, or is too damaged to read")
+
     def open(self) -> InputContainer:
         options = {
             "protocol_whitelist": "none",  # a playlist must reach neither the network nor other files
@@ -93,17 +96,19 @@ class Media:
         }
         try:
             return av.open(
-                self._view(), "r", container_options=options, metadata_errors="replace", buffer_size=1 << 18
+                self.view(), "r", container_options=options, metadata_errors="replace", buffer_size=1 << 18
             )
         except av.FFmpegError as error:
-            raise AudioError(
-                f"{self.label} is not an audio or video file, or its header is damaged"
-            ) from error
+            raise self.not_audio() from error
         except OSError as error:
             raise self.unreadable(error) from error
 
-    def _view(self) -> _View:
-        return _View(self._file, self._start, self._end, self._suffix)
+    def view(self) -> BinaryIO:
+        return cast(BinaryIO, _View(self._file, self._start, self._end, self._suffix))
+
+    @property
+    def size(self) -> int:
+        return self._end - self._start
 
     def _binary_file(self, source: str | os.PathLike[str] | BinaryIO, cleanup: ExitStack) -> BinaryIO:
         if source == "-":
