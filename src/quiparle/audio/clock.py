@@ -16,24 +16,28 @@ LONGEST_OVERLAP = 0.25
 
 @dataclass
 class Clock:
-    """Compares timestamps with the count of samples. `origin` is the timestamp of time zero."""
+    """Compares timestamps with the count of samples."""
 
-    origin: float
     time: float = 0.0
     lost: float = 0.0  # seconds of silence put in the gaps
     gaps: int = 0
     first_gap: float = 0.0
     first_jump: float | None = None  # where timestamps first went too far to be followed
 
-    def align(self, frames: Iterable[Timed]) -> Iterator[av.AudioFrame | float]:
-        """The frames, and between them the seconds of silence to add or, if negative, of sound to skip."""
+    def align(self, frames: Iterable[Timed], origin: float) -> Iterator[av.AudioFrame | float]:
+        """The frames, and between them the seconds of silence to add or, if negative, of sound to skip.
+
+        `origin` is the timestamp that stands for the present time.
+        """
         waiting: deque[tuple[float, float, av.AudioFrame]] = deque()  # offset, length, frame
         decoded = held = 0.0
-        offset = level = self.origin  # timestamp less seconds decoded: this frame's, and the accepted one
+        offset = level = origin  # timestamp less seconds decoded: this frame's, and the accepted one
         for stamp, frame in frames:
             length = frame.samples / frame.sample_rate
             if stamp is not None:
                 offset = stamp - decoded
+                if not decoded and abs(offset - origin) < TOLERANCE:
+                    level = offset  # a container's idea of its start is off by the encoder's delay
             decoded += length
             if not waiting and -TOLERANCE < offset - level < TOLERANCE:
                 self.time += length

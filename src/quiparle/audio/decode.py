@@ -18,6 +18,7 @@ from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.channels import Mixer, Resampler, as_floats
 from quiparle.audio.clock import Clock
 from quiparle.audio.frames import BARE_FORMATS, seconds_per_byte, timed_frames
+from quiparle.audio.headers import states_its_duration
 from quiparle.audio.media import Media, choose_streams
 from quiparle.audio.track import BLOCK_SECONDS, mix_tracks, track_blocks
 from quiparle.errors import AudioError, UsageError
@@ -63,7 +64,7 @@ def open_audio(source: Source, *, sample_rate: int | None = None, stream: int | 
             raise UsageError("an array has no streams to choose from")
         return _ArrayAudio(source, sample_rate)
     if sample_rate is not None:
-        raise UsageError("sample_rate is for arrays: a file states its own")
+        raise UsageError("sample_rate is for NumPy arrays only: a file states its own")
     return _FileAudio(source, stream)
 
 
@@ -120,10 +121,18 @@ class _ArrayAudio(Audio):
 
     def blocks(self) -> Iterator[Floats]:
         mixer, resampler = Mixer([1.0] * len(self._channels)), Resampler(self._rate)
-        step = BLOCK_SECONDS * self._rate
+        step, gain = BLOCK_SECONDS * self._rate, self._spare_range()
         for start in range(0, self._length, step):
-            yield from resampler.feed(mixer.mix(as_floats(self._channels[:, start : start + step])))
+            yield from resampler.feed(mixer.mix(gain * as_floats(self._channels[:, start : start + step])))
         yield from resampler.finish()
+
+    def _spare_range(self) -> float:
+        """NumPy readily puts 16-bit or 24-bit samples in wider integers, where they would be near silence."""
+        kind = self._channels.dtype
+        if kind.kind != "i" or kind.itemsize <= 2 or not self._length:
+            return 1.0
+        peak = max(int(self._channels.max()), -int(self._channels.min()))
+        return 2.0 ** (8 * kind.itemsize - next(bits for bits in (16, 24, 32, 64) if peak <= 2 ** (bits - 1)))
 
 
 class _FileAudio(Audio):
@@ -133,37 +142,39 @@ class _FileAudio(Audio):
             self.name = media.name
             with media.open() as container:
                 self._streams = choose_streams(container, stream, media.label)
-                self._read_header(container)
-                _check_duration(self.expected_duration or 0, media.label)
+                duration, self._promised = self._durations(container)
+                self.expected_duration = duration or None
+                _check_duration(duration, media.label)
                 first = container.streams.audio[self._streams[0]]
-                is_blank = bool(first.sample_rate) and (self.expected_duration or 0) < _SHORTFALL
+                is_blank = bool(first.sample_rate) and duration < _SHORTFALL
                 if not is_blank and not next(timed_frames(container, self._streams[0], media.view()), None):
                     raise media.not_audio()
             self._cleanup = cleanup.pop_all()
 
-    def _read_header(self, container: InputContainer) -> None:
-        """Set the timestamp of time zero, the expected duration, and the end that the file vouches for."""
-        kind, stream = container.format.name, container.streams.audio[self._streams[0]]
-        self._origin = max(0, container.start_time or 0) / av.time_base
+    def _durations(self, container: InputContainer) -> tuple[float, float]:
+        """The likely duration, and the one that the file vouches for; 0 where unknown."""
+        media, kind = self._media, container.format.name
+        stream = container.streams.audio[self._streams[0]]
         duration = (container.duration or 0) / av.time_base
-        promised = float(((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0))
-        promised -= self._origin
-        if self._media.wav:
-            duration, promised = self._media.wav.duration, self._media.wav.claimed or 0
-        elif kind in BARE_FORMATS:
-            self._origin = 0
-            if not stream.start_time:  # only an MP3 encoder's header gives a start, and a true duration
-                promised = 0
-                if duration > MAX_HOURS * 3600:  # guessed from the first frames, which may be silent and tiny
-                    duration = self._media.size * seconds_per_byte(container)
-        elif "matroska" in kind:
-            duration -= self._origin
-            promised = duration if len(container.streams) == 1 else 0
-        self.expected_duration, self._promised = duration if duration > 0 else None, promised
+        if media.wav:
+            return media.wav.duration, media.wav.claimed or 0
+        if kind in BARE_FORMATS:
+            if states_its_duration(media.view()):
+                return duration, duration
+            # FFmpeg's guess rests on the first frames, which may be silent and tiny.
+            is_suspect = duration > MAX_HOURS * 3600
+            return media.size * seconds_per_byte(container) if is_suspect else duration, 0
+        if kind == "ogg":
+            return sum(link.duration or 0 for link, _ in media.links()) / av.time_base, 0
+        if "matroska" in kind:  # it records where its longest stream ends
+            duration = max(0, duration - _origin(container))
+            return duration, duration if len(container.streams) == 1 else 0
+        end = ((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0)
+        return duration, float(end) - _origin(container)
 
     def blocks(self) -> Iterator[Floats]:
-        clocks = [Clock(self._origin) for _ in self._streams]
-        tracks = [self._track(number, clock) for number, clock in zip(self._streams, clocks, strict=True)]
+        clocks = [Clock() for _ in self._streams]
+        tracks = [track_blocks(aligned) for aligned in map(self._aligned, self._streams, clocks)]
         length = 0
         for block in tracks[0] if len(tracks) == 1 else mix_tracks(tracks):
             length += len(block)
@@ -171,13 +182,14 @@ class _FileAudio(Audio):
             yield block
         self._report(max(clocks, key=lambda clock: clock.lost), length / SAMPLE_RATE)
 
-    def _track(self, number: int, clock: Clock) -> Iterator[Floats]:
-        # A container for each track: however the file interleaves them, none piles up in memory.
-        with self._media.open() as container:
-            try:
-                yield from track_blocks(clock.align(timed_frames(container, number, self._media.view())))
-            except OSError as error:
-                raise self._media.unreadable(error) from error
+    def _aligned(self, number: int, clock: Clock) -> Iterator[av.AudioFrame | float]:
+        # Each track opens the file for itself: however they are interleaved, none piles up in memory.
+        try:
+            for container, file in self._media.links():
+                if number < len(container.streams.audio):
+                    yield from clock.align(timed_frames(container, number, file), _origin(container))
+        except OSError as error:
+            raise self._media.unreadable(error) from error
 
     def _report(self, clock: Clock, duration: float) -> None:
         label = self._media.label
@@ -197,6 +209,11 @@ class _FileAudio(Audio):
                 f"{label} ends at {_position(duration)}, {missing:.1f} s earlier than its header says: "
                 "it may have been cut short"
             )
+
+
+def _origin(container: InputContainer) -> float:
+    """The timestamp that a player shows as zero. What comes before 0 is the encoder warming up."""
+    return 0 if container.format.name in BARE_FORMATS else max(0, container.start_time or 0) / av.time_base
 
 
 def _position(seconds: float) -> str:

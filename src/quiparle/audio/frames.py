@@ -8,12 +8,12 @@ import av
 from av.container import InputContainer
 from av.stream import Discard
 
-from quiparle.audio.wav import id3_length
+from quiparle.audio.headers import id3_length
 
 Timed = tuple[float | None, av.AudioFrame]
 Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
-# Formats that are a bare run of frames: FFmpeg makes up their timestamps by counting, and guesses their duration.
+# A bare run of frames: FFmpeg makes up the timestamps by counting, and guesses the duration.
 BARE_FORMATS = {"mp3", "aac", "ac3"}
 
 _MAX_READ_FAILURES = 1000
@@ -113,7 +113,9 @@ def _counted(packets: Iterable[Packet], decoder: av.AudioCodecContext, kind: str
             lost_bytes += packet.size - own - _tag_bytes(bytes(packet))
 
 
-def _whole_frames(lost_bytes: int, sound_bytes: float, sound_seconds: float, frames: list[av.AudioFrame]) -> float:
+def _whole_frames(
+    lost_bytes: int, sound_bytes: float, sound_seconds: float, frames: list[av.AudioFrame]
+) -> float:
     if lost_bytes <= 0 or not sound_bytes or not frames:
         return 0.0
     length = frames[0].samples / frames[0].sample_rate

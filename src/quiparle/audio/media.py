@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -13,7 +14,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from quiparle.audio.wav import corrected_extent
+from quiparle.audio.headers import corrected_extent, ogg_links
 from quiparle.errors import AudioError, UsageError
 
 MAX_PIPED_BYTES = 8 * 10**9
@@ -69,15 +70,17 @@ class Media:
         self.name, self._suffix = _printable(path.stem), path.suffix
         try:
             self._file = self._seekable(self._binary_file(source, cleanup), cleanup)
-            self._start = self._file.tell()
-            self._end = self._file.seek(0, os.SEEK_END)
+            start = self._file.tell()
+            self.size = self._file.seek(0, os.SEEK_END) - start
+            self._bounds = [start, start + self.size]
+            self._is_wav = self.view().read(12)[8:] == b"WAVE"
             self.wav = corrected_extent(self.view())
+            ends = [*ogg_links(self.view()), self.wav.end if self.wav else self.size]
         except OSError as error:
             raise self.unreadable(error) from error
-        if self._end <= self._start:
+        if self.size <= 0:
             raise AudioError(f"{self.label} is empty")
-        if self.wav:
-            self._end = self._start + self.wav.end
+        self._bounds = [start + end for end in ends]
 
     def unreadable(self, error: OSError) -> AudioError:
         if isinstance(error, FileNotFoundError):
@@ -88,27 +91,40 @@ class Media:
     def not_audio(self) -> AudioError:
         return AudioError(f"{self.label} is not an audio or video file, or is too damaged to read")
 
-    def open(self) -> InputContainer:
-        options = {
-            "protocol_whitelist": "none",  # a playlist must reach neither the network nor other files
-            "max_size": str(1 << 18),  # WAV: large packets
-            "ignore_length": "1" if self.wav else "0",
-        }
+    def open(self, link: int = 0) -> InputContainer:
+        options = {"protocol_whitelist": "none"}  # a playlist must reach neither the network nor other files
+        if self._is_wav:
+            # FFmpeg searches 32 packets for compressed audio posing as PCM: with large ones, for 0.3 s.
+            options |= {"max_size": str(1 << 16), "max_probe_packets": "1"}
+        if self.wav:
+            options["ignore_length"] = "1"
         try:
             return av.open(
-                self.view(), "r", container_options=options, metadata_errors="replace", buffer_size=1 << 18
+                self.view(link),
+                "r",
+                container_options=options,
+                metadata_errors="replace",
+                buffer_size=1 << 18,
             )
         except av.FFmpegError as error:
             raise self.not_audio() from error
         except OSError as error:
             raise self.unreadable(error) from error
 
-    def view(self) -> BinaryIO:
-        return cast(BinaryIO, _View(self._file, self._start, self._end, self._suffix))
+    def view(self, link: int = 0) -> BinaryIO:
+        return cast(BinaryIO, _View(self._file, self._bounds[link], self._bounds[link + 1], self._suffix))
 
-    @property
-    def size(self) -> int:
-        return self._end - self._start
+    def links(self) -> Iterator[tuple[InputContainer, BinaryIO]]:
+        """Each container in turn, with its bytes. Only a chain of Ogg files has more than one."""
+        for link in range(len(self._bounds) - 1):
+            try:
+                container = self.open(link)
+            except AudioError as error:
+                if not link or not isinstance(error.__cause__, av.FFmpegError):
+                    raise
+                continue  # a recording of a stream may stop within the header of a link
+            with container:
+                yield container, self.view(link)
 
     def _binary_file(self, source: str | os.PathLike[str] | BinaryIO, cleanup: ExitStack) -> BinaryIO:
         if source == "-":

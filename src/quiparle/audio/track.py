@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import cast
 
 import av
 import numpy as np
@@ -74,9 +75,10 @@ def _gathered(aligned: Iterable[av.AudioFrame | float]) -> Iterator[av.AudioFram
 def _channels(frame: av.AudioFrame) -> Floats:
     """[channel, sample]."""
     kind, count = _SAMPLE_TYPES[frame.format.packed.name], frame.layout.nb_channels
+    planes = cast(list[bytes], frame.planes)  # they are buffers, which their stubs do not say
     if frame.format.is_planar:
-        return as_floats(np.stack([np.frombuffer(plane, kind, frame.samples) for plane in frame.planes]))
-    return as_floats(np.frombuffer(frame.planes[0], kind, frame.samples * count).reshape(-1, count).T)
+        return as_floats(np.stack([np.frombuffer(plane, kind, frame.samples) for plane in planes]))
+    return as_floats(np.frombuffer(planes[0], kind, frame.samples * count).reshape(-1, count).T)
 
 
 def mix_tracks(tracks: list[Iterator[Floats]]) -> Iterator[Floats]:

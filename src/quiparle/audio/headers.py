@@ -1,7 +1,4 @@
-"""Where the samples of a WAV file really end.
-
-A recorder that crashes or writes to a pipe leaves a wrong length in the header, and FFmpeg trusts it.
-"""
+"""The little that is read from the bytes of a file, where FFmpeg alone would lose sound."""
 
 import re
 import struct
@@ -11,6 +8,8 @@ from typing import BinaryIO
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
 _TRAILER = re.compile(rb"LIST|id3 |ID3[ \x02-\x04]|cue |bext|iXML|axml|smpl|JUNK|_PMX|cart|acid|TAG|APETAGEX")
 _TRAILER_REACH = 1 << 22  # enough for cover art
+_OGG_FIRST_PAGE = re.compile(rb"OggS\0\x02\0{8}.{4}\0{4}", re.DOTALL)
+_MP3_SUMMARY = re.compile(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,10 @@ class Extent:
 
 
 def corrected_extent(file: BinaryIO) -> Extent | None:
-    """None unless this is a WAV file whose length field is wrong."""
+    """Where the samples really end, if this is a WAV file whose length field is wrong.
+
+    A recorder that crashes or writes to a pipe leaves such a field, and FFmpeg trusts it.
+    """
     size = file.seek(0, 2)
     head = _read(file, 0, 12)
     if head[:4] != b"RIFF" or head[8:] != b"WAVE":
@@ -78,3 +80,27 @@ def id3_length(header: bytes) -> int:
     if not re.match(rb"ID3[\x02-\x04]\0.[\0-\x7f]{4}", header, re.DOTALL):
         return 0
     return 10 + sum(byte << shift for byte, shift in zip(header[6:10], (21, 14, 7, 0), strict=True))
+
+
+def ogg_links(file: BinaryIO) -> list[int]:
+    """Where each of the Ogg files that were joined into this one begins; [0] for any other file.
+
+    FFmpeg stops at a link whose sample rate or channels differ from those of the one before.
+    """
+    starts, step, page_end = [0], 1 << 20, 0
+    if _read(file, 0, 4) == b"OggS":
+        for offset in range(0, file.seek(0, 2), step):
+            for match in _OGG_FIRST_PAGE.finditer(_read(file, offset, step + 21)):
+                place = offset + match.start()
+                if place != page_end:  # first pages in a row open the streams of a single link
+                    starts.append(place)
+                segments = _read(file, place + 27, int.from_bytes(_read(file, place + 26, 1)))
+                page_end = place + 27 + len(segments) + sum(segments)
+    return starts
+
+
+def states_its_duration(file: BinaryIO) -> bool:
+    """Whether an MP3 opens with its encoder's summary, and has had nothing joined to it since."""
+    start = id3_length(_read(file, 0, 10))
+    summary = _MP3_SUMMARY.search(_read(file, start, 64))
+    return summary is not None and file.seek(0, 2) - start < 1.05 * int.from_bytes(summary[1])
