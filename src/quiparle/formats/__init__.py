@@ -32,7 +32,12 @@ class Format:
 FORMATS = (
     Format("json", "native", ("jsonl",), readable=True, joinable=True),
     Format("rttm", "rttm", readable=True, joinable=True),
-    Format("uem", "uem", readable=False, joinable=True),
+    Format("uem", "uem", joinable=True),
+    Format("seg", "seg", readable=True, joinable=True),
+    Format("mdtm", "mdtm", readable=True, joinable=True),
+    Format("etf", "etf", readable=True, joinable=True),
+    Format("tsv", "tsv", ("ina",), readable=True),
+    Format("stm", "stm", readable=True, joinable=True),
 )
 NAMES = ", ".join(format.name for format in FORMATS)
 _SPELLINGS = {name: format for format in FORMATS for name in (format.name, *format.aliases)}

@@ -3,7 +3,14 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from quiparle.result import Band, Event, Gender, Recording, Result, Speaker, Turn, Word
+from quiparle.result import Band, Event, Gender, Models, Recording, Result, Speaker, Turn, Word
+
+_NO_BANDS = {"band": "assumed"}
+
+
+def has_bands(result: Result) -> bool:
+    """False for a result read from a format without bands, whose turns are all taken to be wide."""
+    return not _NO_BANDS.items() <= result.models.items()
 
 
 @dataclass(slots=True)
@@ -13,12 +20,14 @@ class Draft:
     events: list[Event] = field(default_factory=list)
     words: list[Word] = field(default_factory=list)
     duration: float = 0.0
+    banded: bool = False
 
     def add_turn(
-        self, start: float, end: float, label: str, gender: Gender | None = None, band: Band = "wide"
+        self, start: float, end: float, label: str, gender: Gender | None = None, band: Band | None = None
     ) -> None:
         self.genders[label] = self.genders.get(label) or gender
-        self.turns.append(Turn(start, end, label, band))
+        self.turns.append(Turn(start, end, label, band or "wide"))
+        self.banded |= band is not None
 
     def result(self, name: str) -> Result:
         """These formats do not tell names from ids, so each label is an id; the last time is the duration."""
@@ -27,10 +36,11 @@ class Draft:
         labels = dict.fromkeys(turn.speaker for turn in turns)
         return Result(
             Recording(name, max(ends)),
+            models=Models({} if self.banded or not turns else _NO_BANDS),
             speakers=tuple(Speaker(label, gender=self.genders[label]) for label in labels),
             turns=tuple(turns),
             events=tuple(sorted(self.events, key=lambda event: (event.start, event.end, event.kind))),
-            words=tuple(sorted(self.words, key=lambda word: word.start)),
+            words=tuple(self.words),
         )
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from quiparle.result import Result
+from quiparle.result import Gender, Result
 
 # Controls (terminal escapes among them), overrides of writing direction, and what XML cannot hold.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -11,6 +11,15 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 def one_line(text: str) -> str:
     """A user's text without anything that could break a line or drive a terminal."""
     return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def shown(text: str, encoding: str) -> str:
+    """A user's text for a terminal, with escapes for the letters that its encoding lacks."""
+    return one_line(text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def genders(result: Result) -> dict[str, Gender | None]:
+    return {speaker.id: speaker.gender for speaker in result.speakers}
 
 
 def labels(result: Result) -> dict[str, str]:

@@ -9,11 +9,20 @@ from urllib.parse import quote, unquote
 
 from quiparle.errors import FormatError
 from quiparle.formats.text import read_text
+from quiparle.result import Gender, Kind
 
 LATEST = 1e7  # seconds, which is 115 days: a later time is a mistake of unit
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 # What would split a field, start a comment or a quotation, or be taken for an escape or an absent value.
 _UNSAFE = re.compile(r'[\s;\x00-\x1f\x7f-\x9f\ufeff\udc80-\udcff]|%(?=[0-9A-Fa-f]{2})|^["#<]')
+
+GENDERS: dict[str, Gender | None] = {
+    **dict.fromkeys(("f", "female", "adult_female"), "female"),
+    **dict.fromkeys(("m", "male", "adult_male"), "male"),
+    **dict.fromkeys(("u", "unknown", "child", "na", "n/a", "<na>", "-", ""), None),
+}
+
+KINDS: dict[str, Kind] = {"speech": "speech", "music": "music"}
 
 T = TypeVar("T")
 
@@ -79,6 +88,6 @@ class Line:
 def records(path: Path) -> Iterator[Line]:
     """The lines of a file, split at white space, without empty lines and comments."""
     for number, text in enumerate(read_text(path).split("\n"), 1):
-        fields = text.partition(";;")[0].split()
+        fields = text.split()
         if fields and not fields[0].startswith(("#", ";")):
             yield Line(path, number, fields)

@@ -5,10 +5,10 @@ from collections import defaultdict
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from quiparle.formats.labels import labels, one_line
+from quiparle.formats.labels import labels, shown
 from quiparle.formats.passages import passages
-from quiparle.formats.times import Span, clock, heard, length, union
-from quiparle.result import Result
+from quiparle.formats.times import Span, clock, extent, heard, length, union
+from quiparle.result import Kind, Result
 
 _BLOCKS, _ASCII = "·▂▅█", ".-=#"  # none of a cell's time, some, much, most
 _SHORTEST_LANE = 12
@@ -36,28 +36,25 @@ def _rows(result: Result) -> list[tuple[list[str], list[Span]]]:
         ([who, genders.get(who) or "", clock(round(length(spans))), f"{length(spans) / total:.0%}"], spans)
         for who, spans in talk.items()
     ]
-    for kind in ("music",) if talk else ("speech", "music"):
+    kinds: list[Kind] = ["music"] if talk else ["speech", "music"]
+    for kind in kinds:
         if spans := heard(result, kind):
             rows.append(([f"({kind})", "", clock(round(length(spans))), ""], spans))
     return rows
 
 
-def _shown(text: str, encoding: str) -> str:
-    return one_line(text).encode(encoding, "backslashreplace").decode(encoding)
-
-
 def _table(result: Result, width: int, encoding: str) -> list[str]:
     rows = _rows(result)
     table = [["speaker", "gender", "time", "share"]]
-    table += [[_shown(cell, encoding) for cell in cells] for cells, _ in rows]
+    table += [[shown(cell, encoding) for cell in cells] for cells, _ in rows]
     sizes = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     others = sum(sizes[1:]) + 2 * len(sizes)
     sizes[0] = min(sizes[0], max(8, (width - others) // 2))
     room = width - others - sizes[0]
-    duration = max(result.recording.duration, *(end for _, spans in rows for _, end in spans), 1e-3)
+    duration = extent(result) or 1.0
     lanes = [""] * len(table)
     if room >= _SHORTEST_LANE:
-        shades = _BLOCKS if _shown(_BLOCKS, encoding) == _BLOCKS else _ASCII
+        shades = _BLOCKS if shown(_BLOCKS, encoding) == _BLOCKS else _ASCII
         lanes = ["0:00" + clock(duration).rjust(room - 4)]
         lanes += [_lane(spans, duration, room, shades) for _, spans in rows]
     lines = []
@@ -72,7 +69,7 @@ def _details(result: Result, width: int, encoding: str) -> list[str]:
     if result.words:
         lines = []
         for passage in passages(result):
-            text = _shown(f"[{clock(passage.start)}] {passage.label}: {passage.text}", encoding)
+            text = shown(f"[{clock(passage.start)}] {passage.label}: {passage.text}", encoding)
             fitting = max(10, width * len(text) // cell_len(text))  # wide characters take two cells
             lines += textwrap.wrap(text, fitting, subsequent_indent="    ", break_on_hyphens=False)
         return lines
@@ -88,7 +85,7 @@ def summarise(result: Result, width: int = 80, encoding: str = "utf-8") -> str:
     found = (
         f"{count} speaker{'s' * (count != 1)}" if count or heard(result, "speech") else "no speakers found"
     )
-    title = f"{_shown(result.recording.name, encoding)}: {clock(result.recording.duration)}, {found}"
+    title = f"{shown(result.recording.name, encoding)}: {clock(result.recording.duration)}, {found}"
     table = _table(result, width, encoding) if _rows(result) else []
     parts = [[title], table, _details(result, width, encoding)]
     return "\n\n".join("\n".join(part) for part in parts if part) + "\n"

@@ -1,10 +1,12 @@
 """Stretches of time, and times as a clock shows them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
-from quiparle.result import Kind, Result
+from quiparle.result import Event, Kind, Result, Turn, Word
 
 Span = tuple[float, float]
+T = TypeVar("T")
 
 
 def union(spans: Iterable[Span]) -> list[Span]:
@@ -20,6 +22,38 @@ def union(spans: Iterable[Span]) -> list[Span]:
 
 def length(spans: Iterable[Span]) -> float:
     return sum(end - start for start, end in spans)
+
+
+def sweep(*layers: Iterable[tuple[float, float, T]]) -> Iterator[tuple[float, float, list[tuple[T, ...]]]]:
+    """Cut time at every start and end. Each piece has, for each layer, the labels in it, oldest first.
+
+    layer   a--------a
+                 b--------b
+    pieces  |a   |a,b|b   |
+    """
+    changes = [
+        change
+        for index, layer in enumerate(layers)
+        for start, end, label in layer
+        if end > start
+        for change in ((start, 1, index, label), (end, -1, index, label))
+    ]
+    changes.sort(key=lambda change: change[0])
+    active: list[dict[T, int]] = [{} for _ in layers]
+    before = None
+    for time, step, index, label in changes:
+        if before is not None and time > before:
+            yield before, time, [tuple(counts) for counts in active]
+        before, counts = time, active[index]
+        counts[label] = counts.get(label, 0) + step
+        if not counts[label]:
+            del counts[label]
+
+
+def extent(result: Result) -> float:
+    """The recording's duration, or the end of whatever goes on past it."""
+    items: list[Turn | Event | Word] = [*result.turns, *result.events, *result.words]
+    return max([result.recording.duration, *(item.end for item in items)])
 
 
 def heard(result: Result, kind: Kind) -> list[Span]:
