@@ -46,9 +46,14 @@ def print_text(text: str) -> None:
 
 
 class Outputs:
-    """The destinations of each input's result. Making it raises whatever can be foreseen."""
+    """The destinations of each input's result. Making it raises whatever can be foreseen.
 
-    def __init__(self, arguments: argparse.Namespace, inputs: Sequence[str]) -> None:
+    No output may be one of the `inputs`, or one of the files that are `also_read`.
+    """
+
+    def __init__(
+        self, arguments: argparse.Namespace, inputs: Sequence[str], also_read: Sequence[str] = ()
+    ) -> None:
         self._overwrite: bool = arguments.overwrite
         self._several = len(inputs) > 1
         self._stems = distinct_stems(inputs)
@@ -76,7 +81,7 @@ class Outputs:
         if self._printed and self._several and not self._printed.joinable:
             raise UsageError(f"{self._printed.name} holds one recording; for several, add --output-dir DIR")
         self._summaries = 0
-        self._check(inputs)
+        self._check([*inputs, *also_read])
 
     def _targets(self, source: str) -> list[tuple[str, formats.Format]]:
         if self._folder is None:

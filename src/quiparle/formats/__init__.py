@@ -37,7 +37,18 @@ FORMATS = (
     Format("mdtm", "mdtm", readable=True, joinable=True),
     Format("etf", "etf", readable=True, joinable=True),
     Format("tsv", "tsv", ("ina",), readable=True),
+    Format("txt", "txt", ("text",)),
+    Format("md", "markdown", ("markdown",), joinable=True),
+    Format("srt", "srt"),
+    Format("vtt", "vtt", ("webvtt",)),
+    Format("ctm", "ctm", joinable=True),
     Format("stm", "stm", readable=True, joinable=True),
+    Format("seglst", "seglst", ("seglst.json",)),
+    Format("csv", "spreadsheet"),
+    Format("textgrid", "textgrid"),
+    Format("eaf", "eaf"),
+    Format("trs", "trs"),
+    Format("audacity", "audacity", ("audacity.txt", "labels", "labels.txt")),
 )
 NAMES = ", ".join(format.name for format in FORMATS)
 _SPELLINGS = {name: format for format in FORMATS for name in (format.name, *format.aliases)}

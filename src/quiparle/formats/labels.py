@@ -1,6 +1,8 @@
 """What a speaker is called in a file."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 
 from quiparle.result import Gender, Result
 
@@ -38,3 +40,19 @@ def labels(result: Result) -> dict[str, str]:
             taken.add(label)
         found[speaker.id] = label
     return found
+
+
+def genders_by_label(result: Result) -> dict[str, str]:
+    """The genders that are known."""
+    label = labels(result)
+    return {label[speaker.id]: speaker.gender for speaker in result.speakers if speaker.gender}
+
+
+def renamed(result: Result, names: Mapping[str, str]) -> Result:
+    """The result with new names, given by id or by present name. An empty name makes a speaker anonymous."""
+    speakers = []
+    for speaker in result.speakers:
+        name = names.get(speaker.id, names.get(speaker.label))
+        # The confidence was that of the old name.
+        speakers.append(speaker if name is None else replace(speaker, name=name or None, confidence=None))
+    return replace(result, speakers=tuple(speakers))

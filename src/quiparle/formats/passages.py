@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from quiparle.formats.labels import labels, one_line
-from quiparle.result import Result, Word
+from quiparle.formats.times import heard
+from quiparle.result import Kind, Result, Word
 
 # Thai, Lao, Tibetan, Myanmar, Khmer; Chinese and Japanese with their punctuation. Korean has spaces.
 UNSPACED = (
@@ -80,3 +81,14 @@ def passages(result: Result, pause: float = 1.5, longest: float = 30.0) -> list[
         run.append(word)
         previous = word
     return [Passage.of(who, run) for who, run in runs]
+
+
+def kinds_to_show(result: Result) -> list[Kind]:
+    """Speech is worth showing as an event only where no turn or word says who speaks."""
+    return ["music"] if result.turns or result.words else ["speech", "music"]
+
+
+def passages_and_events(result: Result) -> list[Passage]:
+    """The passages, and among them the events, labelled `(music)` and `(speech)`."""
+    events = [Passage(*times, f"({kind})") for kind in kinds_to_show(result) for times in heard(result, kind)]
+    return sorted(passages(result) + events, key=lambda passage: passage.start)

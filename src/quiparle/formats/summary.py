@@ -5,10 +5,10 @@ from collections import defaultdict
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from quiparle.formats.labels import labels, shown
-from quiparle.formats.passages import passages
+from quiparle.formats.labels import genders_by_label, labels, shown
+from quiparle.formats.passages import kinds_to_show, passages
 from quiparle.formats.times import Span, clock, extent, heard, length, union
-from quiparle.result import Kind, Result
+from quiparle.result import Result
 
 _BLOCKS, _ASCII = "·▂▅█", ".-=#"  # none of a cell's time, some, much, most
 _SHORTEST_LANE = 12
@@ -30,14 +30,13 @@ def _rows(result: Result) -> list[tuple[list[str], list[Span]]]:
     for turn in result.turns:
         turns[label[turn.speaker]].append((turn.start, turn.end))
     talk = {who: union(spans) for who, spans in turns.items()}
-    genders = {label[speaker.id]: speaker.gender for speaker in result.speakers if speaker.gender}
+    genders = genders_by_label(result)
     total = sum(map(length, talk.values())) or 1.0
     rows = [
         ([who, genders.get(who) or "", clock(round(length(spans))), f"{length(spans) / total:.0%}"], spans)
         for who, spans in talk.items()
     ]
-    kinds: list[Kind] = ["music"] if talk else ["speech", "music"]
-    for kind in kinds:
+    for kind in kinds_to_show(result):
         if spans := heard(result, kind):
             rows.append(([f"({kind})", "", clock(round(length(spans))), ""], spans))
     return rows

@@ -21,7 +21,7 @@ def read_text(path: StrPath) -> str:
         raise FormatError(f"{path} cannot be read: {error.strerror}") from None
     if len(data) > LARGEST:
         raise FormatError(f"{path} is over {LARGEST >> 20} MB, too large for a text file; split it")
-    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_LE):
         return ""  # the library takes an empty text for a failure
     # A fixed order, because statistical detectors misread short files: one accent is too little evidence.
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])

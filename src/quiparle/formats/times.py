@@ -64,6 +64,10 @@ def heard(result: Result, kind: Kind) -> list[Span]:
     return union(spans)
 
 
+def milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)
+
+
 def clock(seconds: float) -> str:
     """`4:05`, or `1:04:05` from an hour on."""
     minutes, rest = divmod(int(seconds), 60)

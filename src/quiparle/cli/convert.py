@@ -1,0 +1,58 @@
+"""`quiparle convert`."""
+
+import argparse
+import re
+
+from quiparle import formats
+from quiparle.cli.outputs import Outputs, add_output_options
+from quiparle.errors import UsageError
+from quiparle.formats.labels import one_line, renamed
+from quiparle.result import Result
+
+
+def _naming(option: str) -> tuple[str, str]:
+    old, sign, new = option.partition("=")
+    if not (old.strip() and sign):
+        raise argparse.ArgumentTypeError(f'"{option}" must be a speaker, = and a name, such as S1=Ada')
+    return old.strip(), new.strip()
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    readable = ", ".join(f".{format.name}" for format in formats.FORMATS if format.readable)
+    parser.add_argument("results", nargs="+", metavar="RESULT", help=f"a file ending in {readable}")
+    parser.add_argument(
+        "--name",
+        action="append",
+        default=[],
+        type=_naming,
+        metavar="S1=NAME",
+        help="name the speaker with this id or name (repeatable); S1= removes the name",
+    )
+    add_output_options(parser)
+
+
+def _read(paths: list[str]) -> list[tuple[str, Result]]:
+    """Each result, under the path that its outputs are named after: in a file of several, its recording's."""
+    found = []
+    for path in paths:
+        results = formats.read(path)
+        for result in results:
+            safe = re.sub(r'[/\\:*?"<>|]', "_", one_line(result.recording.name))
+            found.append((path if len(results) == 1 else f"{path}/{safe}.json", result))
+    return found
+
+
+def run(arguments: argparse.Namespace) -> int:
+    names = dict(arguments.name)
+    results = _read(arguments.results)
+    speakers = [speaker for _, result in results for speaker in result.speakers]
+    for old, new in arguments.name:
+        if names[old] != new:
+            raise UsageError(f'"{old}" is given two names; keep one')
+        if not any(old in (speaker.id, speaker.name) for speaker in speakers):
+            known = one_line(", ".join(dict.fromkeys(speaker.id for speaker in speakers))) or "none"
+            raise UsageError(f'no speaker is called "{old}"; the speakers are: {known}')
+    outputs = Outputs(arguments, [source for source, _ in results], also_read=arguments.results)
+    for source, result in results:
+        outputs.emit(source, renamed(result, names))
+    return 0
