@@ -204,3 +204,13 @@ def test_wav_with_a_wrong_length_gives_all_its_sound_and_none_of_its_tags(length
         data = data[:4] + wrong + data[8:field] + wrong + data[field + 4 :]
     assert np.array_equal(read(data + trailer), clean)
     assert bool(caplog.text) == (length == 10_000_000)
+
+
+@pytest.mark.parametrize(("container", "codec"), [("mp3", "libmp3lame"), ("mp4", "aac")])
+def test_scattered_wrong_bytes_give_no_deafening_bursts(container, codec):
+    data, clean = intact(container, codec)
+    spoilt, random = np.frombuffer(data, np.uint8).copy(), np.random.default_rng(0)
+    spoilt[random.integers(2000, len(data) - 6000, 100)] = random.integers(256, size=100)
+    samples = read(spoilt.tobytes())
+    assert np.abs(samples).max() <= 2
+    assert len(samples) / RATE == pytest.approx(len(clean) / RATE, abs=0.3)

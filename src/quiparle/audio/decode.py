@@ -165,12 +165,13 @@ class _FileAudio(Audio):
             is_suspect = duration > MAX_HOURS * 3600
             return media.size * seconds_per_byte(container) if is_suspect else duration, 0
         if kind == "ogg":
-            return sum(link.duration or 0 for link, _ in media.links()) / av.time_base, 0
-        if "matroska" in kind:  # it records where its longest stream ends
+            duration = sum(link.duration or 0 for link, _ in media.links()) / av.time_base
+        elif "matroska" in kind:  # it records where its longest stream ends
             duration = max(0, duration - _origin(container))
-            return duration, duration if len(container.streams) == 1 else 0
-        end = ((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0)
-        return duration, float(end) - _origin(container)
+        else:
+            end = ((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0)
+            return duration, float(end) - _origin(container)
+        return duration, duration if len(container.streams) == 1 else 0
 
     def blocks(self) -> Iterator[Floats]:
         clocks = [Clock() for _ in self._streams]
@@ -207,7 +208,7 @@ class _FileAudio(Audio):
         elif (missing := self._promised - duration) > _SHORTFALL:
             log.warning(
                 f"{label} ends at {_position(duration)}, {missing:.1f} s earlier than its header says: "
-                "it may have been cut short"
+                "its end is damaged or was cut short"
             )
 
 

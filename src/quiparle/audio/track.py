@@ -14,6 +14,7 @@ from quiparle.audio.channels import Mixer, Resampler, as_floats, channel_weights
 BLOCK_SECONDS = 4
 BLOCK = BLOCK_SECONDS * SAMPLE_RATE
 
+_OVERSHOOT = 2.0
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
@@ -77,7 +78,9 @@ def _channels(frame: av.AudioFrame) -> Floats:
     kind, count = _SAMPLE_TYPES[frame.format.packed.name], frame.layout.nb_channels
     planes = cast(list[bytes], frame.planes)  # they are buffers, which their stubs do not say
     if frame.format.is_planar:
-        return as_floats(np.stack([np.frombuffer(plane, kind, frame.samples) for plane in planes]))
+        channels = as_floats(np.stack([np.frombuffer(plane, kind, frame.samples) for plane in planes]))
+        # Lossy decoders give planar floats, and make of a flipped bit a burst 100 dB over full scale.
+        return channels.clip(-_OVERSHOOT, _OVERSHOOT, out=channels)
     return as_floats(np.frombuffer(planes[0], kind, frame.samples * count).reshape(-1, count).T)
 
 
