@@ -1,6 +1,7 @@
 """Runs a process, and measures its wall time and peak memory. POSIX only."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -34,7 +35,7 @@ def run(command: Sequence[object]) -> Cost:
         launcher = [sys.executable, "-S", __file__, *map(str, command)]
         done = subprocess.run(launcher, env=environment, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise RunError(done.stderr.strip().rpartition("\n")[2] or "killed by a signal")
+        raise RunError(done.stderr.strip().rpartition("\n")[2] or "failed without a message")
     return Cost(*map(float, done.stdout.split()))
 
 
@@ -43,11 +44,15 @@ def quiparle(*words: object) -> Cost:
 
 
 def peer_python(folder: Path, requirement: str) -> Path:
-    """The Python of a peer's own environment, which is made if absent."""
+    """The Python of a peer's own environment, which is made if absent.
+
+    The peer is compiled here, which takes a C++ compiler: senko's wheel crashes on a CPU without AVX-512.
+    """
     python = folder.absolute() / "bin" / "python"
     if not python.exists():
         venv.create(folder, with_pip=True)
-    run([python, "-m", "pip", "install", "--disable-pip-version-check", requirement])
+    name = requirement.partition("==")[0]
+    run([python, "-m", "pip", "install", "--disable-pip-version-check", "--no-binary", name, requirement])
     return python
 
 
@@ -57,6 +62,8 @@ def _launch(command: list[str]) -> int:
     _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ, file_actions=[mute]), 0)
     unit = 1 if sys.platform == "darwin" else 1024
     print(time.perf_counter() - start, usage.ru_maxrss * unit / 1e6)
+    if os.WIFSIGNALED(status):
+        print(f"\nkilled by {signal.Signals(os.WTERMSIG(status)).name}", file=sys.stderr)
     return int(status != 0)
 
 
