@@ -198,3 +198,16 @@ def test_quotation_mark_in_a_tab_separated_cell_swallows_no_row(saved):
 def test_ambiguous_table_is_refused(saved, text, message):
     with pytest.raises(FormatError, match=message):
         read_table(saved("a.csv", text), ["path"])
+
+
+@pytest.mark.parametrize(
+    "time", ["1212,25", "1,212.250", "1.212,250", "1\xa0212,250", "1'212.25", "1.21225E+03"]
+)
+def test_times_as_spreadsheets_show_them(saved, time):
+    (result,) = formats.read(saved("a.tsv", f"labels\tstart\tstop\nmusic\t1.212\t{time}\n"))
+    assert result.events == (Event(1.212, 1212.25, "music"),)
+
+
+def test_both_spellings_of_an_accent_are_one_name(saved):
+    (result,) = formats.read(saved("a.stm", "été 1 Zoé 0 1 a\ne\u0301te\u0301 1 Zoe\u0301 1 2 b\n"))
+    assert {item.speaker for item in result.turns + result.words} == {"Zoé"}

@@ -1,5 +1,6 @@
 """Results put together from a file's records, which may come in any order."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,13 @@ def has_bands(result: Result) -> bool:
     return not _NO_BANDS.items() <= result.models.items()
 
 
+class _Spellings(dict[str, str]):
+    """Gives each name as it was first spelt: an accent may be part of its letter, or follow it."""
+
+    def __call__(self, name: str) -> str:
+        return self.setdefault(unicodedata.normalize("NFC", name), name)
+
+
 @dataclass(slots=True)
 class Draft:
     genders: dict[str, Gender | None] = field(default_factory=dict)
@@ -21,10 +29,12 @@ class Draft:
     words: list[Word] = field(default_factory=list)
     duration: float = 0.0
     banded: bool = False
+    spelling: _Spellings = field(default_factory=_Spellings)
 
     def add_turn(
         self, start: float, end: float, label: str, gender: Gender | None = None, band: Band | None = None
     ) -> None:
+        label = self.spelling(label)
         self.genders[label] = self.genders.get(label) or gender
         self.turns.append(Turn(start, end, label, band or "wide"))
         self.banded |= band is not None
@@ -47,8 +57,11 @@ class Draft:
 class Drafts(dict[str, Draft]):
     """A draft for each recording's name."""
 
+    def __init__(self) -> None:
+        self._spelling = _Spellings()
+
     def __missing__(self, name: str) -> Draft:
-        return self.setdefault(name, Draft())
+        return self.setdefault(self._spelling(name), Draft())
 
     def results(self, path: Path) -> list[Result]:
         """A file without records stands for a recording of the file's name in which nothing was found."""

@@ -8,11 +8,14 @@ from typing import TypeVar
 from urllib.parse import quote, unquote
 
 from quiparle.errors import FormatError
+from quiparle.formats.labels import one_line
 from quiparle.formats.text import read_text
 from quiparle.result import Gender, Kind
 
 LATEST = 1e7  # seconds, which is 115 days: a later time is a mistake of unit
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+# Thousands are marked beyond doubt by a space, or by a sign that differs from the decimal mark after it.
+_GROUPED = re.compile(r"[1-9]\d{0,2}([\s'’]|,(?=.*\.)|\.(?=.*,))\d{3}(?:\1\d{3})*(?:[.,]\d+)?")
 # What would split a field, start a comment or a quotation, or be taken for an escape or an absent value.
 _UNSAFE = re.compile(r'[\s;\x00-\x1f\x7f-\x9f\ufeff\udc80-\udcff]|%(?=[0-9A-Fa-f]{2})|^["#<]')
 
@@ -49,7 +52,7 @@ class Line:
     fields: list[str]
 
     def error(self, cause: str) -> FormatError:
-        return FormatError(f"{self.path}, line {self.number}: {cause}")
+        return FormatError(f"{self.path}, line {self.number}: {one_line(cause)}")
 
     def expect(self, least: int, most: float, layout: str) -> None:
         if not least <= len(self.fields) <= most:
@@ -61,6 +64,8 @@ class Line:
 
     def time(self, index: int, unit: float = 1.0) -> float:
         field = self.fields[index]
+        if grouped := _GROUPED.fullmatch(field):
+            field = field.replace(grouped[1], "")
         if not _NUMBER.fullmatch(field):
             raise self.error(f'"{field[:40]}" is not a time; write a plain number, such as 12.5')
         seconds = float(field.replace(",", ".")) * unit

@@ -97,7 +97,7 @@ class _Object:
 
     def choice(self, key: str, choices: Collection[str], default: Any = ...) -> Any:
         found = self.text(key, default)
-        if found is not None and found not in choices:
+        if found is not None and (found := found.strip().lower()) not in choices:
             raise self.wrong(key, f"one of {', '.join(choices)}")
         return found
 

@@ -30,8 +30,8 @@ def read(path: Path) -> list[Result]:
         line.expect(5, math.inf, "recording 1 speaker start end words")
     drafts = Drafts()
     for line in sorted(lines, key=lambda line: line.time(3)):
-        draft, label, (start, end) = drafts[line.name(0)], line.name(2), line.start_and_end(3)
-        texts = line.fields[5:]
+        draft, (start, end) = drafts[line.name(0)], line.start_and_end(3)
+        label, texts = draft.spelling(line.name(2)), line.fields[5:]
         if texts and _TAGS.fullmatch(texts[0]):
             del texts[0]
         draft.add_turn(start, end, label)

@@ -47,7 +47,9 @@ def _header(path: StrPath, lines: list[str], required: Sequence[str]) -> tuple[i
                 if names.count(name) > 1:
                     raise FormatError(f'{path}, line {number}: two columns are called "{name}"; rename one')
             return number, delimiter, names
-    raise FormatError(f"{path} has no header; its first line must name the columns {', '.join(required)}")
+    raise FormatError(
+        f"{path} has no header: a line that names the columns, with {', '.join(required)} among them"
+    )
 
 
 def read_table(path: StrPath, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
