@@ -1,0 +1,1 @@
+"""Whisper, run by OpenVINO straight from a Transformers checkpoint."""

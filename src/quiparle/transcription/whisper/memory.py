@@ -1,0 +1,120 @@
+"""The keys and values that the decoder attends to, in 8 bits.
+
+Decoding reads them all for every token, so their size sets its speed. Each row has a list of the
+positions that it may see: utterances of any length share one store, and a finished one costs nothing.
+"""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+import numba
+import numpy as np
+
+from quiparle.arrays import Floats, Ints
+from quiparle.transcription.whisper.checkpoint import HEAD_SIZE
+
+Arguments = ParamSpec("Arguments")
+Outcome = TypeVar("Outcome")
+
+
+def _kernel(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # neither the package's folder nor the home folder can be written
+        return numba.njit(function, **options)
+
+
+class Memory:
+    """Pages that are never written are never taken from the system, so `positions` may be generous."""
+
+    def __init__(self, layers: int, heads: int, positions: int) -> None:
+        self._levels = np.empty((layers, 2, positions, heads, HEAD_SIZE), np.int8)
+        self._scales = np.empty((layers, 2, positions, heads), np.float32)
+
+    def store(self, layer: int, first: int, projections: Floats) -> None:
+        """Keep, from position `first` on, the keys and values that end each row of `projections`."""
+        if first + len(projections) > self._levels.shape[2]:
+            raise IndexError("the memory is full")
+        _store(self._by_head(projections), self._levels[layer], self._scales[layer], first)
+
+    def attend(
+        self, layer: int, projections: Floats, seen: Ints, counts: Ints, watched: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """Attention of the query that starts each row over the positions `seen[row, :counts[row]]`.
+
+        Also gives each row's focus on those positions: the heads' attention, weighted by `watched`.
+        """
+        queries = self._by_head(projections)
+        watched = np.zeros(queries.shape[2], np.float32) if watched is None else watched
+        attended, focus = _attend(queries, self._levels[layer], self._scales[layer], seen, counts, watched)
+        return attended.reshape(len(queries), -1), focus
+
+    def _by_head(self, projections: Floats) -> Floats:
+        return projections.reshape(len(projections), -1, *self._levels.shape[-2:])
+
+
+@_kernel
+def _store(projections: Floats, levels: Ints, scales: Floats, first: int) -> None:
+    rows, parts, heads, _ = projections.shape
+    for row in range(rows):
+        for kind in range(2):
+            for head in range(heads):
+                values = projections[row, parts - 2 + kind, head]
+                bits = values.view(np.int32)
+                largest = np.int32(1 << 23)
+                for index in range(HEAD_SIZE):  # as integers, which the compiler compares eight at a time
+                    largest = max(largest, np.int32(bits[index] & 0x7FFFFFFF))
+                peak = np.int32(largest).view(np.float32)
+                scales[kind, first + row, head] = peak / 127
+                factor = np.float32(127) / (peak + np.float32(1e-20))
+                kept = levels[kind, first + row, head]
+                for index in range(HEAD_SIZE):
+                    kept[index] = np.int32(np.rint(values[index] * factor))
+
+
+@_kernel
+def _attend(
+    projections: Floats, levels: Ints, scales: Floats, seen: Ints, counts: Ints, watched: Floats
+) -> tuple[Floats, Floats]:
+    rows, _, heads, _ = projections.shape
+    attended = np.zeros((rows, heads, HEAD_SIZE), np.float32)
+    focus = np.zeros(seen.shape, np.float32)
+    weights = np.empty((heads, seen.shape[1]), np.float32)
+    for row in range(rows):
+        count = counts[row]
+        for step in range(count):
+            position = seen[row, step]
+            for head in range(heads):
+                total = np.float32(0)
+                for index in range(HEAD_SIZE):
+                    total += projections[row, 0, head, index] * np.float32(levels[0, position, head, index])
+                weights[head, step] = total * scales[0, position, head]
+        for head in range(heads):
+            _softmax(weights[head, :count])
+            if watched[head]:
+                for step in range(count):
+                    focus[row, step] += watched[head] * weights[head, step]
+        for step in range(count):
+            position = seen[row, step]
+            for head in range(heads):
+                if weights[head, step]:
+                    weight = weights[head, step] * scales[1, position, head]
+                    for index in range(HEAD_SIZE):
+                        attended[row, head, index] += weight * np.float32(levels[1, position, head, index])
+    return attended, focus
+
+
+@_kernel
+def _softmax(scores: Floats) -> None:
+    """In place. Weights under 1e-5 of the largest become zero, which spares reading their values."""
+    largest = scores[0]
+    for score in scores:
+        largest = max(largest, score)
+    total = np.float32(0)
+    for index in range(len(scores)):
+        excess = scores[index] - largest
+        scores[index] = np.exp(excess) if excess > -11.5 else 0
+        total += scores[index]
+    for index in range(len(scores)):
+        scores[index] /= total

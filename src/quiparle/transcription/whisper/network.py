@@ -1,0 +1,114 @@
+"""Whisper's encoder and decoder: compiled stages, joined by attention."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from quiparle.arrays import Floats, Ints
+from quiparle.errors import ModelError
+from quiparle.transcription.whisper.checkpoint import FRAME_SAMPLES, FRAMES, Checkpoint
+from quiparle.transcription.whisper.mel import log_mel
+from quiparle.transcription.whisper.memory import Memory
+from quiparle.transcription.whisper.stages import Stages
+
+_TOKENS_AT_ONCE = 250
+
+
+def _alignment_weights(checkpoint: Checkpoint) -> Floats:
+    """The share [layer, head] of each head in timing words. Unless the model says, the upper half's."""
+    weights = np.zeros((checkpoint.layers("decoder"), checkpoint.heads), np.float32)
+    try:
+        for layer, head in checkpoint.settings.get("alignment_heads") or ():
+            if layer < len(weights):  # distilled models list their teacher's
+                weights[layer, head] = 1
+    except (IndexError, TypeError, ValueError) as error:
+        name = checkpoint.source.name
+        raise ModelError(
+            f"{name} has wrong alignment_heads in generation_config.json; remove them"
+        ) from error
+    if not weights.any():
+        weights[len(weights) // 2 :] = 1
+    return weights / weights.sum()
+
+
+class Network:
+    def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
+        self.checkpoint = checkpoint
+        self.watched = _alignment_weights(checkpoint)
+        self.stages = Stages(checkpoint, threads)
+        self.token_positions = checkpoint["decoder.embed_positions.weight"]
+        self._frame_positions = checkpoint["encoder.embed_positions.weight"]
+
+    def memory(self, positions: int) -> Memory:
+        return Memory(len(self.watched), self.checkpoint.heads, positions)
+
+    def encode(self, samples: Floats) -> Floats:
+        """States [frame, feature] of one window."""
+        window = np.pad(samples, (0, FRAMES * FRAME_SAMPLES - len(samples)))
+        features = np.ascontiguousarray(log_mel(window, self.checkpoint.mel_bands)[None], np.float32)
+        states = self.stages.stem.whole(features)[0][0] + self._frame_positions
+        outputs = [*self.stages.encoder[0](states), states]
+        for stage in self.stages.encoder[1:]:
+            projections, states = outputs
+            outputs = stage(states, self.stages.attention.whole(projections)[0])
+        return outputs[0]
+
+    def listen(self, windows: Sequence[Floats]) -> Memory:
+        """What the decoder needs of each window, one after the other."""
+        audio = self.memory(FRAMES * len(windows))
+        for index, samples in enumerate(windows):
+            states = self.encode(samples)
+            for layer, stage in enumerate(self.stages.audio):
+                audio.store(layer, FRAMES * index, *stage(states))
+        return audio
+
+
+class Decoder:
+    """Several texts written side by side, each attending to its own `frames` of the audio."""
+
+    def __init__(self, network: Network, audio: Memory, frames: Sequence[Ints], longest: int) -> None:
+        self._network, self._audio = network, audio
+        self._frame_counts = np.array([len(own) for own in frames])
+        self._frames = np.zeros((len(frames), self._frame_counts.max()), np.int32)
+        for row, own in zip(self._frames, frames, strict=True):
+            row[: len(own)] = own
+        self._text = network.memory(len(frames) * longest)
+        self._stored = 0
+        self._positions = np.zeros((len(frames), longest), np.int32)
+        self._lengths = np.zeros(len(frames), int)
+
+    def prime(self, prefixes: Sequence[Sequence[int]]) -> None:
+        """Begin every text with tokens whose predictions are of no use."""
+        texts = [text for text, prefix in enumerate(prefixes) for _ in prefix]
+        tokens = [token for prefix in prefixes for token in prefix]
+        for first in range(0, len(tokens), _TOKENS_AT_ONCE):
+            part = slice(first, first + _TOKENS_AT_ONCE)
+            self._advance(texts[part], tokens[part])
+
+    def step(self, texts: Sequence[int], tokens: Sequence[int]) -> tuple[Floats, Floats]:
+        """Add a token to each of those texts. Gives the logits of the next, and the focus on its frames."""
+        states, attended, focus = self._advance(texts, tokens)
+        return self._network.stages.decoder[-1](states, attended)[0], focus
+
+    def _advance(self, texts: Sequence[int], tokens: Sequence[int]) -> tuple[Floats, Floats, Floats]:
+        network, first = self._network, self._stored
+        lengths = np.empty(len(texts), int)
+        for row, text in enumerate(texts):
+            self._positions[text, self._lengths[text]] = first + row
+            lengths[row] = self._lengths[text] = self._lengths[text] + 1
+        self._stored += len(texts)
+        rows = np.array(texts)
+        positions, frames, frame_counts = self._positions[rows], self._frames[rows], self._frame_counts[rows]
+        states = network.checkpoint.rows("decoder.embed_tokens.weight", tokens)
+        states += network.token_positions[lengths - 1]
+        focus = np.zeros(frames.shape, np.float32)
+        (projections,) = network.stages.decoder[0](states)
+        for layer, watched in enumerate(network.watched):
+            self._text.store(layer, first, projections)
+            attended, _ = self._text.attend(layer, projections, positions, lengths)
+            queries, states = network.stages.cross[layer](states, attended)
+            attended, looked = self._audio.attend(layer, queries, frames, frame_counts, watched)
+            focus += looked
+            if layer + 1 < len(network.watched):
+                projections, states = network.stages.decoder[layer + 1](states, attended)
+        return states, attended, focus

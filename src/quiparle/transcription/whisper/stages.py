@@ -1,0 +1,92 @@
+"""The stages of one checkpoint, compiled for this processor and kept compiled on disk."""
+
+import hashlib
+import io
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quiparle.arrays import Floats
+from quiparle.errors import OutputError
+from quiparle.folders import cache_folder
+from quiparle.formats.files import write_file
+from quiparle.networks.runtime import core, ov
+from quiparle.transcription.whisper import graph
+from quiparle.transcription.whisper.checkpoint import Checkpoint
+
+# Each new number of rows makes OpenVINO generate code, so only these are used. With the largest,
+# what a stage works on still fits the processor's cache.
+_ROW_COUNTS = (1, 4, 8, 16, 24, 32, 250)
+
+
+class Stage:
+    def __init__(self, compiled: Any) -> None:
+        self._request = compiled.create_infer_request()
+
+    def whole(self, *inputs: Floats) -> list[Floats]:
+        """The outputs, which the next call overwrites."""
+        for index, values in enumerate(inputs):
+            self._request.set_input_tensor(index, ov.Tensor(values, shared_memory=True))
+        self._request.infer(share_outputs=True)
+        return [tensor.data for tensor in self._request.output_tensors]
+
+    def __call__(self, *inputs: Floats) -> list[Floats]:
+        """Outputs [row, feature] for any number of rows."""
+        outputs: list[Floats] = []
+        for first in range(0, len(inputs[0]), _ROW_COUNTS[-1]):
+            rows = slice(first, first + _ROW_COUNTS[-1])
+            parts = self.whole(*(_padded(values[rows]) for values in inputs))
+            outputs = outputs or [np.empty((len(inputs[0]), part.shape[-1]), np.float32) for part in parts]
+            for output, part in zip(outputs, parts, strict=True):
+                output[rows] = part[: len(output[rows])]
+        return outputs
+
+
+def _padded(rows: Floats) -> Floats:
+    missing = next(count for count in _ROW_COUNTS if count >= len(rows)) - len(rows)
+    return np.concatenate([rows, rows[:1].repeat(missing, axis=0)]) if missing else rows
+
+
+def _folder(checkpoint: Checkpoint) -> Path:
+    files = [(path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in checkpoint.files]
+    cpu = [core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    key = repr((files, ov.__version__, cpu)).encode() + Path(graph.__file__).read_bytes()
+    return cache_folder() / "whisper" / hashlib.sha256(key).hexdigest()[:24]
+
+
+class Stages:
+    def __init__(self, checkpoint: Checkpoint, threads: int) -> None:
+        self._folder = _folder(checkpoint)
+        self._settings = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        layers = graph.Layers(checkpoint)
+        depth = checkpoint.layers("decoder")
+        self.stem = self._load("stem", layers.stem, self._settings)
+        self.attention = self._load("attention", layers.attention, self._settings)
+        build = layers.before_self_attention
+        self.encoder = self._series("encoder", partial(build, "encoder"), checkpoint.layers("encoder") + 1)
+        self.decoder = self._series("decoder", partial(build, "decoder"), depth + 1)
+        self.cross = self._series("cross", layers.before_cross_attention, depth)
+        self.audio = self._series("audio", layers.audio_projection, depth)
+
+    def _series(self, name: str, build: Callable[[int], Any], count: int) -> list[Stage]:
+        # The products are in 8 bits already. What lies between them would lose much in bfloat16.
+        settings = self._settings | {"INFERENCE_PRECISION_HINT": "f32"}
+        return [self._load(f"{name}-{layer}", partial(build, layer), settings) for layer in range(count)]
+
+    def _load(self, name: str, build: Callable[[], Any], settings: dict[str, Any]) -> Stage:
+        path = self._folder / name
+        with suppress(OSError, RuntimeError):
+            stored = path.read_bytes()
+            if stored[-4:] == zlib.crc32(memoryview(stored)[:-4]).to_bytes(4):
+                return Stage(core().import_model(stored[:-4], "CPU", settings))
+        compiled = core().compile_model(build(), "CPU", settings)
+        compiled.export_model(blob := io.BytesIO())
+        with suppress(OSError, OutputError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            write_file(path, blob.getvalue() + zlib.crc32(blob.getbuffer()).to_bytes(4), overwrite=True)
+        return Stage(compiled)

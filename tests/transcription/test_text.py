@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from quiparle.errors import UsageError
+from quiparle.result import Word
+from quiparle.transcription.languages import LanguageVote, language_code
+from quiparle.transcription.spelling import respell
+from quiparle.transcription.whisper.search import loop_start
+from quiparle.transcription.whisper.tokens import Tokens
+from quiparle.transcription.whisper.words import spell_words, token_edges
+
+
+def words(text):
+    return [Word(index, index + 1, word, "A", 1) for index, word in enumerate(text.split())]
+
+
+@pytest.mark.parametrize("language", ["fr", "FR", "French", "fr-CA", "fr_FR"])
+def test_language_is_a_code_or_an_english_name(language):
+    assert language_code(language, ["en", "fr"], "model") == "fr"
+
+
+@pytest.mark.parametrize(("language", "message"), [("frnch", 'closest: "french"'), ("de", "does not know")])
+def test_wrong_language_is_refused_with_the_cause(language, message):
+    with pytest.raises(UsageError, match=message):
+        language_code(language, ["en", "fr"], "model")
+
+
+def test_speaker_who_says_little_follows_the_others_unless_it_is_clear():
+    vote = LanguageVote()
+    vote.add("host", np.array([0.99, 0.01]), 60)
+    vote.add("okay", np.array([0.2, 0.8]), 1)
+    vote.add("guest", np.array([0.02, 0.98]), 4)
+    assert [vote.winner(speaker) for speaker in ("host", "okay", "guest")] == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("plain", "prompted", "expected"),
+    [
+        ("and Fronzie turned away.", "and Phronsie turned", "and Phronsie turned away."),
+        ("we use key parl here", "we use Quiparle here", "we use Quiparle here"),
+        ("good morning", "Phronsie, Quiparle, good morning", "good morning"),
+        ("good morning", "good Phronsie", "good morning"),
+        ("", "Phronsie", ""),
+    ],
+)
+def test_term_replaces_its_misspelling_and_is_never_added(plain, prompted, expected):
+    result = respell(words(plain), words(prompted), ["Phronsie", "Quiparle"])
+    assert " ".join(word.text for word in result) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (" It cost $1,845.50, didn't it?", "It|cost|$1,845.50,|didn't|it?"),
+        (" Il a dit : « l'été est là ! » Voilà.", "Il|a|dit :|« l'été|est|là ! »|Voilà."),
+        (' He said "no". ¿Qué?', 'He|said|"no".|¿Qué?'),
+        (" ...", ""),
+    ],
+)
+def test_punctuation_stays_with_its_word(checkpoint, text, expected):
+    tokens = Tokens(checkpoint)
+    assert "|".join(word.text for word in spell_words([*map(tokens.spell, tokens.encode(text))])) == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["今天天气很好，鑫淼来了。", "私は2024年に東京へ行きました。", "สวัสดีครับทุกคน"]
+)
+def test_script_without_spaces_gives_several_whole_words(checkpoint, text):
+    tokens = Tokens(checkpoint)
+    spelt = [word.text for word in spell_words([*map(tokens.spell, tokens.encode(text))])]
+    assert "".join(spelt) == text
+    assert len(spelt) >= 4
+
+
+def test_every_token_gets_the_frames_it_attends_to_and_at_least_one():
+    focus = np.zeros((4, 30), np.float32)
+    focus[0, :10] = focus[1, 10:20] = focus[3, 20:] = 0.1
+    edges = token_edges(focus)
+    assert edges[[0, 1, 4]].tolist() == [0, 10, 30]
+    assert edges[3] - edges[2] == 1
+
+
+def test_loop_is_found_and_a_word_said_three_times_is_not():
+    assert loop_start([7, 8] + [1, 2, 3, 4, 5, 6] * 3) == 8
+    assert loop_start([7, 8] + [1, 2] * 3) is None

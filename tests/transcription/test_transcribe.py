@@ -1,0 +1,86 @@
+import re
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from quiparle.audio.decode import read_audio
+from quiparle.errors import UsageError
+from quiparle.result import Recording, Result, Turn
+from quiparle.transcription import transcribe
+from quiparle.transcription.whisper.search import Search
+
+RATE = 16_000
+
+
+def plain(words):
+    return re.findall(r"[\w']+", " ".join(word.text for word in words).lower())
+
+
+def opening(interview, turns):
+    return [interview[0]], replace(interview[1], turns=interview[1].turns[:turns])
+
+
+def test_every_word_has_its_speaker_its_time_and_a_confidence(whisper, interview):
+    samples, diarization, said = interview
+    done = []
+    words = transcribe(np.array_split(samples / 300, 9), diarization, whisper, progress=done.append)
+    assert SequenceMatcher(None, plain(said.words), plain(words), autojunk=False).ratio() > 0.9
+    for word in words:
+        (turn,) = (turn for turn in diarization.turns if turn.start <= word.start < word.end <= turn.end)
+        assert word.speaker == turn.speaker
+        assert 0 < word.confidence <= 1
+        assert word.text == word.text.strip()
+    assert all(one.end <= other.start for one, other in pairwise(words))
+    assert done == sorted(done)
+    assert done[-1] == diarization.recording.duration
+
+
+def test_words_keep_clear_of_a_pause_inside_a_turn(whisper, interview):
+    samples = np.insert(interview[0][: 12 * RATE], round(5.4 * RATE), np.zeros(2 * RATE))
+    words = transcribe([samples], Result(Recording("pause", 14), turns=(Turn(0.6, 13.5, "A"),)), whisper)
+    table, thank = next(pair for pair in pairwise(words) if pair[0].text.startswith("table"))
+    assert (table.end, thank.start) == pytest.approx((5.08, 7.68), abs=0.2)
+
+
+def test_silence_gives_no_words(whisper):
+    diarization = Result(Recording("quiet", 5), turns=(Turn(1, 4, "A"),))
+    assert transcribe([np.zeros(5 * RATE, np.float32)], diarization, whisper) == ()
+
+
+def test_wrong_language_is_refused_before_any_audio_is_read(whisper, interview):
+    with pytest.raises(UsageError, match="klingon"):
+        transcribe(map(pytest.fail, ["audio was read"]), interview[1], whisper, language="klingon")
+
+
+def test_vocabulary_sets_a_spelling_and_adds_nothing(whisper, interview):
+    words = plain(transcribe(*opening(interview, 2), whisper, vocabulary=["Zbigniew", "Quiparle"]))
+    assert "morning" in words
+    assert not {"zbigniew", "quiparle"} & set(words)
+
+
+@pytest.mark.parametrize("failure", ["stops", "loops"])
+def test_speech_is_decoded_again_if_the_model(failure, whisper, interview, monkeypatch):
+    choose, first = Search._choose, []
+
+    def failing(self, draft, logits):
+        first[:] = first or [draft]
+        if draft is not first[0] or len(draft.tokens) < 4:
+            return choose(self, draft, logits)
+        return (self._tokens.end if failure == "stops" else draft.tokens[-2]), 1.0
+
+    monkeypatch.setattr(Search, "_choose", failing)
+    words = plain(transcribe(*opening(interview, 1), whisper))
+    assert words[:2] + words[-6:] == ["good", "morning", "from", "the", "field", "to", "the", "table"]
+    assert words.count("welcome") == 1
+
+
+def test_each_speaker_is_transcribed_in_their_own_language(whisper, interview, shared):
+    english, french = interview[0][: round(5.5 * RATE)], read_audio(shared / "data/french/fleurs-fr-000.ogg")
+    end = 5.5 + len(french) / RATE
+    diarization = Result(Recording("both", end), turns=(Turn(0.6, 5.1, "A"), Turn(5.5, end, "B")))
+    words = transcribe([english, french], diarization, whisper)
+    assert "morning" in plain(word for word in words if word.speaker == "A")
+    assert {"l'accident", "causé"} <= set(plain(word for word in words if word.speaker == "B"))
