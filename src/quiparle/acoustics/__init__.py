@@ -1,0 +1,1 @@
+"""Speech, music, gender and band."""

@@ -1,0 +1,1 @@
+"""Who spoke when. Each method gives one array of spans, in frames, for each speaker."""

@@ -1,0 +1,181 @@
+"""The one place that chains the steps."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from threadpoolctl import ThreadpoolController
+
+from quiparle import models
+from quiparle.analysis import Analysis, analyse
+from quiparle.arrays import Floats
+from quiparle.audio import SAMPLE_RATE
+from quiparle.audio.decode import Audio, open_audio
+from quiparle.diarization import bic, neural, segmentation
+from quiparle.diarization.clusters import Cluster
+from quiparle.diarization.count import Count
+from quiparle.diarization.report import Voice, in_order, result_of
+from quiparle.options import THRESHOLD, Progress, StrPath, no_progress
+from quiparle.parallel import thread_count
+from quiparle.result import Models, Result
+from quiparle.tracking import enrolment, naming
+from quiparle.tracking.gallery import Gallery
+from quiparle.tracking.search import Search, detections
+from quiparle.voiceprints.comparison import Calibration, bundled
+from quiparle.voiceprints.model import VoiceModel
+
+log = logging.getLogger("quiparle")
+_libraries = cache(ThreadpoolController)
+
+
+@contextmanager
+def own_threads() -> Iterator[None]:
+    """Our threads fill the allowed cores, so the linear algebra library must not start its own."""
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+@dataclass(frozen=True)
+class Survey:
+    """An anonymous result, with what it takes to name its speakers later without the audio."""
+
+    result: Result
+    profiles: dict[str, Floats]
+
+
+class Pipeline:
+    """The models and options that hold for many recordings. Each model is loaded when it is first needed."""
+
+    def __init__(
+        self,
+        *,
+        method: str | None = None,
+        voice_model: StrPath | None = None,
+        events_model: StrPath | None = None,
+        calibration: StrPath | None = None,
+        keep_music: bool = False,
+        threads: int | None = None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.threads, self._progress = thread_count(threads), progress
+        self._method, self._keep_music = method, keep_music
+        self._voice_model, self._events_model = voice_model, events_model
+        self._calibration = calibration or os.environ.get("QUIPARLE_CALIBRATION")
+
+    @cached_property
+    def voices(self) -> VoiceModel:
+        return models.voice_model(self._voice_model, self.threads)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return Calibration.read(Path(self._calibration or bundled(self.voices)), self.voices)
+
+    def load(self, *, segment: bool = True, voices: bool = False) -> None:
+        """Fail now, before any audio is read, on a model that cannot be had."""
+        models.events_model(self._events_model, self.threads)
+        if (segment and models.segmenter(self._method, self.threads)) or voices or self._voice_model:
+            _ = self.calibration if self._calibration else self.voices
+
+    def analyse(self, audio: Audio, *, segment: bool = True) -> Analysis:
+        self.load(segment=segment)
+        segmenter = models.segmenter(self._method, self.threads) if segment else None
+        events = models.events_model(self._events_model, self.threads)
+        self._progress("listening", 0, audio.expected_duration)
+        with own_threads():
+            analysis = analyse(
+                audio,
+                events,
+                segmenter,
+                self.threads,
+                lambda seconds: self._progress("listening", seconds, audio.expected_duration),
+            )
+        self._progress("comparing voices", 0, None)
+        return replace(analysis, acoustics=replace(analysis.acoustics, keep_music=self._keep_music))
+
+    def _clusters(self, analysis: Analysis, count: Count) -> list[Cluster]:
+        spectrogram, acoustics = analysis.spectrogram, analysis.acoustics
+        if analysis.activity is None:
+            clusters = bic.diarize(
+                spectrogram, acoustics.voiced, count, self.threads, fast=self._method == "bic-fast"
+            )
+        else:
+            activity = analysis.activity & ~acoustics.removed[:, None]
+            clusters = neural.diarize(spectrogram, acoustics, activity, self.voices, count)
+        if 0 < len(clusters) < count.fewest:
+            log.warning(f"{analysis.recording.name} has too little speech for {count.fewest} speakers")
+        return clusters
+
+    def _models(self, analysis: Analysis, *, voices: bool) -> Models:
+        neural_run = analysis.activity is not None
+        used = {"segmentation": segmentation.NAME if neural_run else self._method or "bic"}
+        return Models(used | ({"voice": self.voices.name} if neural_run or voices else {}))
+
+    def _naming(self, analysis: Analysis) -> naming.Evidence:
+        return naming.Evidence(analysis.spectrogram, analysis.acoustics, self.voices)
+
+    @own_threads()
+    def diarize(
+        self,
+        audio: Audio,
+        count: Count = Count(),
+        gallery: Gallery | None = None,
+        threshold: float = THRESHOLD,  # noqa: B008
+    ) -> Result:
+        """Who spoke when, with the names of those in the gallery."""
+        analysis = self.analyse(audio)
+        clusters = self._clusters(analysis, count)
+        if gallery and clusters:
+            voices = naming.named(
+                clusters, self._naming(analysis), gallery, self.calibration, threshold, count
+            )
+        else:
+            voices = [Voice(cluster.spans) for cluster in clusters]
+        return result_of(voices, analysis, self._models(analysis, voices=bool(gallery)))
+
+    @own_threads()
+    def survey(self, audio: Audio) -> Survey:
+        analysis = self.analyse(audio)
+        clusters = self._naming(analysis).examined(self._clusters(analysis, Count()))
+        voices = [Voice(cluster.spans) for cluster in clusters]
+        profiles = {
+            speaker: clusters[place].profile for speaker, (place, _) in in_order(voices, analysis).items()
+        }
+        return Survey(result_of(voices, analysis, self._models(analysis, voices=True)), profiles)
+
+    @own_threads()
+    def profiles(self, audio: Audio, result: Result) -> dict[str, Floats]:
+        """This voice model's profile of each speaker who has turns in a result that already exists."""
+        analysis = self.analyse(audio, segment=False)
+        times: dict[str, list[tuple[float, float]]] = {}
+        for turn in result.turns:
+            times.setdefault(turn.speaker, []).append((turn.start, turn.end))
+        clusters = self._naming(analysis).examined(
+            [Cluster(analysis.spans(turns)) for turns in times.values()]
+        )
+        return {speaker: cluster.profile for speaker, cluster in zip(times, clusters, strict=True)}
+
+    @own_threads()
+    def track(self, audio: Audio, gallery: Gallery, search: Search) -> Result:
+        """The turns of the people who are sought, and nobody else's."""
+        if search.strategy == "clusters":
+            return naming.only(self.diarize(audio, gallery=gallery, threshold=search.threshold), search.who)
+        analysis = self.analyse(audio, segment=False)
+        found = detections(analysis, gallery, self.voices, self.calibration, search)
+        models_used = Models(segmentation=search.strategy, voice=self.voices.name)
+        return result_of(naming.people(found, search.threshold), analysis, models_used)
+
+    @own_threads()
+    def speech_to_enroll(self, samples: Floats, label: str) -> Floats:
+        """Of a clip's samples, those where its one dominant voice speaks alone. Errors name it by `label`."""
+        with open_audio(samples, sample_rate=SAMPLE_RATE) as audio:
+            analysis = self.analyse(audio)
+        return enrolment.dominant_speech(samples, analysis, self._clusters(analysis, Count()), label)
+
+    @own_threads()
+    def profile(self, samples: Floats) -> Floats:
+        """The profile of enrolled speech. A studio voice is also heard as a telephone would carry it."""
+        return enrolment.profile(samples, models.events_model(self._events_model, self.threads), self.voices)

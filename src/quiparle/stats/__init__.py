@@ -1,0 +1,1 @@
+"""Gaussians, mixtures, agglomeration, Viterbi and calibration: arrays in, arrays out."""

@@ -1,0 +1,75 @@
+"""The one agglomeration, over any statistics that merge by addition."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from quiparle.arrays import Floats, Ints
+
+Distance = Callable[[Floats, Floats], Floats]
+"""From one cluster's statistics to each of several others'."""
+
+
+_PART = 600
+
+
+def groups(labels: Ints) -> dict[int, Ints]:
+    """For each label, in order, where it stands."""
+    order = np.argsort(labels, kind="stable")
+    values, firsts = np.unique(labels[order], return_index=True)
+    return dict(zip(values.tolist(), np.split(order, firsts)[1:], strict=True))
+
+
+def renumbered(labels: Ints) -> Ints:
+    """The same groups as 0, 1, ... with no number left out."""
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def summed(statistics: Floats, labels: Ints, count: int | None = None) -> Floats:
+    """The statistics of each cluster."""
+    rows = labels.max(initial=-1) + 1 if count is None else count
+    sums = np.zeros((rows, *statistics.shape[1:]), statistics.dtype)
+    for label, members in groups(labels).items():
+        sums[label] = statistics[members].sum(axis=0)
+    return sums
+
+
+def agglomerate(
+    statistics: Floats, distance: Distance, limit: float, fewest: int = 1, most: int | None = None
+) -> Ints:
+    """Labels 0, 1, ... after merging the closest pair, again and again, until none is closer than `limit`.
+
+    Merging stops early at `fewest` clusters, and goes on past the limit down to `most`.
+    """
+    count = len(statistics)
+    clusters, labels, alive = statistics.copy(), np.arange(count), np.ones(count, bool)
+    table = np.full((count, count), np.inf, np.float32)
+    for row in range(1, count):
+        table[row, :row] = table[:row, row] = distance(clusters[row], clusters[:row])
+    nearest = table.argmin(axis=1) if count else labels
+    for remaining in range(count, max(fewest, 1), -1):
+        gaps = table[np.arange(count), nearest]
+        kept = int(gaps.argmin())
+        if gaps[kept] >= limit and (most is None or remaining <= most):
+            break
+        gone = int(nearest[kept])
+        clusters[kept] += clusters[gone]
+        labels[labels == gone] = kept
+        alive[gone] = False
+        table[gone] = table[:, gone] = np.inf
+        table[kept, alive] = table[alive, kept] = distance(clusters[kept], clusters[alive])
+        table[kept, kept] = np.inf
+        stale = alive & ((nearest == kept) | (nearest == gone))
+        nearest[table[kept] < gaps] = kept
+        nearest[stale] = table[stale].argmin(axis=1)
+    return renumbered(labels)
+
+
+def agglomerate_in_parts(count: int, part: Callable[[slice], Ints]) -> Ints:
+    """Labels for a long sequence from those of its parts, as the cost of one agglomeration is quadratic."""
+    labels, taken = np.empty(count, np.int64), 0
+    edges = np.linspace(0, count, -(-count // _PART) + 1).astype(int)
+    for span in map(slice, edges, edges[1:]):
+        labels[span] = taken + part(span)
+        taken = labels[span].max() + 1
+    return labels

@@ -1,0 +1,69 @@
+"""Stretches of time, as a flag per frame, as frame numbers, or as spans [start, end) of frames."""
+
+import numpy as np
+
+from quiparle.arrays import Flags, Floats, Ints
+
+
+def runs(flags: Flags) -> Ints:
+    """[run, (start, end)] of the raised flags.
+
+    ..###.#.  ->  [[2, 5], [6, 7]]
+    """
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
+def joined(spans: Ints, gap: int) -> Ints:
+    """The spans in order, with those that overlap or lie less than `gap` apart made one."""
+    if not len(spans):
+        return spans
+    starts, ends = spans[np.argsort(spans[:, 0], kind="stable")].T
+    ends = np.maximum.accumulate(ends)
+    apart = starts[1:] - ends[:-1] >= gap
+    return np.column_stack([starts[np.r_[True, apart]], ends[np.r_[apart, True]]])
+
+
+def flagged(spans: Ints, length: int) -> Flags:
+    """The inverse of `runs`."""
+    flags = np.zeros(length, bool)
+    for start, end in spans.tolist():
+        flags[max(start, 0) : end] = True
+    return flags
+
+
+def tidied(flags: Flags, gap: int = 0, shortest: int = 0) -> Flags:
+    """Gaps under `gap` frames are filled, then runs under `shortest` are dropped.
+
+    ##.##...#..  ->  #####......   (gap 2, shortest 2)
+    """
+    spans = joined(runs(flags), gap)
+    return flagged(spans[spans[:, 1] - spans[:, 0] >= shortest], len(flags))
+
+
+def smoothed(values: Floats, width: int) -> Floats:
+    """The mean of the `width` values around each one, or of as many as the ends leave."""
+    sums = np.concatenate([np.zeros((1, *values.shape[1:])), np.cumsum(values, axis=0, dtype=np.float64)])
+    starts = np.arange(len(values)) - width // 2
+    starts, ends = np.maximum(starts, 0), np.minimum(starts + width, len(values))
+    return ((sums[ends] - sums[starts]).T / (ends - starts)).T.astype(np.float32)
+
+
+def frames_of(spans: Ints) -> Ints:
+    """[[2, 5], [6, 7]]  ->  [2, 3, 4, 6]"""
+    lengths = spans[:, 1] - spans[:, 0]
+    return np.arange(lengths.sum()) + np.repeat(spans[:, 1] - lengths.cumsum(), lengths)
+
+
+def spans_of(frames: Ints) -> Ints:
+    """The inverse of `frames_of`, for increasing frames."""
+    return joined(np.column_stack([frames, frames + 1]), 1)
+
+
+def cut(spans: Ints, longest: int) -> tuple[Ints, Ints]:
+    """Each span in equal parts of at most `longest` frames, and the span that each part came from."""
+    lengths = spans[:, 1] - spans[:, 0]
+    counts = -(-lengths // longest)
+    owners = np.repeat(np.arange(len(spans)), counts)
+    ranks = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+    edges = (ranks[:, None] + np.arange(2)) * lengths[owners, None] // counts[owners, None]
+    return spans[owners, :1] + edges, owners

@@ -1,0 +1,91 @@
+"""The recipe of the `gmm` voice model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from quiparle.acoustics.energy import loud_frames
+from quiparle.arrays import Floats
+from quiparle.errors import UsageError
+from quiparle.parallel import parallel_map
+from quiparle.result import Band
+from quiparle.stats.mixture import Mixture
+from quiparle.stats.subspace import Subspace, shifts
+from quiparle.stats.vectors import discriminants, rotation, unit
+from quiparle.timeline import runs
+from quiparle.training.corpus import Versions
+from quiparle.voiceprints.world import PASSBANDS, World, serialised, voice_features
+
+_PIECE = 300
+_SHORTEST = 120
+
+
+@dataclass(frozen=True)
+class _Piece:
+    item: Versions
+    frames: slice
+    voice: int
+
+
+def _pieces(corpus: Sequence[Versions]) -> list[_Piece]:
+    """About 3 s each. A clip with no speaker label counts as a voice of its own."""
+    pieces: list[_Piece] = []
+    voices: dict[str | int, int] = {}
+    for number, item in enumerate(corpus):
+        start, end = runs(loud_frames(item.original.peaks)).ravel()[[0, -1]]
+        if end - start >= _SHORTEST:
+            voice = voices.setdefault(item.clip.speaker or number, len(voices))
+            count = max(round((end - start) / _PIECE), 1 if item.clip.speaker else 2)
+            edges = np.linspace(start, end, count + 1).astype(int)
+            pieces += [_Piece(item, slice(*edges[part : part + 2]), voice) for part in range(count)]
+    return pieces
+
+
+def _world(pieces: Sequence[_Piece], band: Band, components: int, rank: int) -> tuple[World, Floats]:
+    """One band's model, and its voiceprint of each piece as it was recorded."""
+    speech = []
+    for piece in pieces:
+        for version in piece.item.original, getattr(piece.item, band):
+            features, usable = voice_features(version[piece.frames], band)
+            speech.append(features[usable])
+    genders = np.repeat([str(piece.item.clip.gender) for piece in pieces], 2)
+    halves = [
+        np.concatenate([speech[index][::4] for index in np.flatnonzero(genders == gender)])
+        for gender in ("female", "male")
+    ]
+    mixture = Mixture.pooled([Mixture.train(frames, components) for frames in halves])
+    statistics = np.stack([shifts(mixture, frames) for frames in speech])
+    subspace = Subspace.train(statistics, rank)
+    vectors = subspace.vectors(statistics)
+    axes, between = discriminants(vectors, np.repeat([piece.voice for piece in pieces], 2))
+    centre, projection = vectors.mean(axis=0), axes * np.sqrt(between / (1 + between))
+    return World(mixture, subspace, centre, projection), unit((vectors[::2] - centre) @ projection)
+
+
+def train(
+    corpus: Sequence[Versions], components: int, rank: int, threads: int, progress: Callable[[float], None]
+) -> bytes:
+    """A model file, with that many components for each gender in each band."""
+    pieces = _pieces(corpus)
+    for gender in "female", "male":
+        if not any(piece.item.clip.gender == gender for piece in pieces):
+            raise UsageError(f"the manifest lists no {gender} speech; the world model needs both genders")
+    if len(pieces) < 2 * rank:
+        raise UsageError(
+            f"rank {rank} needs about {2 * rank * _PIECE // 100} s of speech; list more, or lower --rank"
+        )
+    done: list[Band] = []
+
+    def fitted(band: Band) -> tuple[World, Floats]:
+        outcome = _world(pieces, band, components, rank)
+        done.append(band)
+        progress(len(done) / len(PASSBANDS))
+        return outcome
+
+    (wide, wide_prints), (narrow, narrow_prints) = parallel_map(fitted, PASSBANDS, threads)
+    # Turned onto the wide space, narrow voiceprints keep their angles and compare with wide ones too.
+    aligned = narrow.projection @ rotation(narrow_prints, wide_prints)
+    return serialised(
+        {"wide": wide, "narrow": World(narrow.mixture, narrow.subspace, narrow.centre, aligned)}
+    )
