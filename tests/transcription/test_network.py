@@ -39,16 +39,31 @@ def test_text_is_cut_into_the_tokens_of_transformers(checkpoint):
 
 def predictions(checkpoint, samples):
     network = Network(checkpoint, threads=1)
-    decoder = Decoder(network, network.listen([samples]), [np.arange(1500)], 30)
+    decoder = Decoder(network, network.listen([samples]), [np.arange(1500)])
     decoder.prime([PREFIX[:-1]])
-    logits, _ = decoder.step([0] * len(TOKENS), PREFIX[-1:] + TOKENS[:-1])
+    logits = np.array([next(decoder.step([token]))[0] for token in PREFIX[-1:] + TOKENS[:-1]])
     return np.log(softmax(logits))[np.arange(len(TOKENS)), TOKENS], logits.argmax(axis=1)
 
 
-def test_predictions_are_those_of_transformers(checkpoint, interview):
+@pytest.mark.parametrize("processor", ["this", "arm"])
+def test_predictions_are_those_of_transformers(checkpoint, interview, processor, tmp_path, monkeypatch):
+    if processor == "arm":
+        monkeypatch.setattr("quiparle.transcription.whisper.graph.IS_X86", False)
+        monkeypatch.setenv("QUIPARLE_CACHE", str(tmp_path))
     logs, tokens = predictions(checkpoint, interview[0][:SAMPLES])
     assert logs[:12] == pytest.approx(LOG_PROBABILITIES, abs=0.2)
     assert np.delete(tokens, 4).tolist() == TOKENS[:4] + TOKENS[5:]  # a comma is as likely as the full stop
+
+
+def test_damaged_cache_is_made_again(checkpoint, interview, tmp_path, monkeypatch):
+    monkeypatch.setenv("QUIPARLE_CACHE", str(tmp_path))
+    Network(checkpoint, threads=1)
+    (folder,) = (tmp_path / "whisper").iterdir()
+    (folder / "stem").write_bytes(b"")
+    blob = (folder / "encoder-1").read_bytes()
+    (folder / "encoder-1").write_bytes(blob[:500_000] + bytes(500_000) + blob[1_000_000:])
+    logs, _ = predictions(checkpoint, interview[0][:SAMPLES])
+    assert logs[:12] == pytest.approx(LOG_PROBABILITIES, abs=0.2)
 
 
 def test_neighbouring_products_fit_in_16_bits():

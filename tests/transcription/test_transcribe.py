@@ -55,7 +55,7 @@ def test_wrong_language_is_refused_before_any_audio_is_read(whisper, interview):
         transcribe(map(pytest.fail, ["audio was read"]), interview[1], whisper, language="klingon")
 
 
-def test_vocabulary_sets_a_spelling_and_adds_nothing(whisper, interview):
+def test_vocabulary_adds_no_word_that_was_not_said(whisper, interview):
     words = plain(transcribe(*opening(interview, 2), whisper, vocabulary=["Zbigniew", "Quiparle"]))
     assert "morning" in words
     assert not {"zbigniew", "quiparle"} & set(words)
@@ -63,15 +63,15 @@ def test_vocabulary_sets_a_spelling_and_adds_nothing(whisper, interview):
 
 @pytest.mark.parametrize("failure", ["stops", "loops"])
 def test_speech_is_decoded_again_if_the_model(failure, whisper, interview, monkeypatch):
-    choose, first = Search._choose, []
+    choose, first = Search._choices, []
 
     def failing(self, draft, logits):
-        first[:] = first or [draft]
-        if draft is not first[0] or len(draft.tokens) < 4:
+        first[:] = first or [draft.stretch]
+        if draft.stretch is not first[0] or len(draft.tokens) < 4:
             return choose(self, draft, logits)
-        return (self._tokens.end if failure == "stops" else draft.tokens[-2]), 1.0
+        return [(self._tokens.end if failure == "stops" else draft.tokens[-2], 1.0)]
 
-    monkeypatch.setattr(Search, "_choose", failing)
+    monkeypatch.setattr(Search, "_choices", failing)
     words = plain(transcribe(*opening(interview, 1), whisper))
     assert words[:2] + words[-6:] == ["good", "morning", "from", "the", "field", "to", "the", "table"]
     assert words.count("welcome") == 1

@@ -41,9 +41,9 @@ def respell(plain: Sequence[Word], prompted: Sequence[Word], vocabulary: Sequenc
     So a term can replace a misspelling of itself, and can never be added.
     """
     wanted = _in_terms(prompted, vocabulary)
-    spellings = [[letters([word]) for word in words] for words in (plain, prompted)]
+    heard, spelt = ([letters([word]) for word in words] for words in (plain, prompted))
     words: list[Word] = []
-    for change, start, end, first, last in SequenceMatcher(None, *spellings, autojunk=False).get_opcodes():
+    for change, start, end, first, last in SequenceMatcher(None, heard, spelt, autojunk=False).get_opcodes():
         old, new = plain[start:end], prompted[first:last]
         if change == "replace" and any(wanted[first:last]) and _alike(letters(old), letters(new)):
             scale = (old[-1].end - old[0].start) / (new[-1].end - new[0].start)

@@ -6,6 +6,7 @@ The network is cut at each attention. What lies between two cuts, a *stage*, tre
     states, attended ──stage──> states, queries ──attention──> attended ──stage──> ...
 """
 
+import platform
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,8 @@ from quiparle.networks.runtime import ops, ov
 from quiparle.transcription.whisper.checkpoint import FRAMES, HEAD_SIZE, Checkpoint
 
 Node = Any
-_GELU_FLOOR = -0.17
+IS_X86 = platform.machine().lower() in {"x86_64", "amd64"}
+_GELU_DIP = 0.17  # how far below zero it goes
 
 
 def quantise(weights: Floats) -> tuple[Ints, Floats]:
@@ -60,21 +62,27 @@ def _convolve(columns: Node, kernel: Node) -> Node:
     return ops.convolution(columns, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
 
 
-def _linear(columns: Node, weights: Floats, bias: Floats, *, positive: bool = False) -> Node:
+def _linear(columns: Node, weights: Floats, bias: Floats, *, after_gelu: bool = False) -> Node:
     """`weights @ column + bias` in 8 bits, each column on a scale of its own.
 
     It is written as a 1×1 convolution, which with AVX2 runs twice as fast as the same matrix product.
     """
     integers, scales = quantise(weights)
-    zero, top = (0, 255) if positive else (128, 127)
-    peaks = ops.reduce_max(columns if positive else ops.abs(columns), _ints(1), True)
-    peaks = ops.maximum(peaks, _floats(1e-6))
+    if not IS_X86:  # OpenVINO has few integer kernels for other processors: only the weights are in 8 bits
+        matrix = ops.multiply(ops.convert(ops.constant(integers), "f32"), _floats(scales[:, None]))
+        return _channels_first(
+            ops.add(ops.matmul(_channels_last(columns), matrix, False, True), _floats(bias))
+        )
+    # Zero has a level of its own, since most activations are zero and their errors would all add up.
+    zero = 32 if after_gelu else 128
+    top = 255 - zero
+    peaks = ops.reduce_max(columns if after_gelu else ops.abs(columns), _ints(1), True)
+    peaks = ops.maximum(peaks, _floats(_GELU_DIP * top / zero if after_gelu else 1e-6))
     scaled = ops.multiply(columns, ops.divide(_floats(top), peaks))
     levels = ops.fake_quantize(scaled, _floats(-zero), _floats(top), _floats(0), _floats(255), 256)
     kernel = ops.convert(ops.constant(integers[:, :, None, None]), "f32")
     products = _convolve(levels, ops.multiply(kernel, _floats(scales.reshape(-1, 1, 1, 1) / top)))
-    if zero:
-        products = ops.add(products, _per_channel(-zero * integers.sum(1) * scales / top))
+    products = ops.add(products, _per_channel(-zero * integers.sum(1) * scales / top))
     return ops.add(ops.multiply(products, peaks), _per_channel(bias))
 
 
@@ -178,9 +186,4 @@ class Layers:
 
     def _feed_forward(self, rows: Node, layer: str) -> Node:
         hidden = ops.gelu(self._normalised_linear(rows, f"{layer}.final_layer_norm", [f"{layer}.fc1"]), "erf")
-        weights, bias = self._affine([f"{layer}.fc2"])
-        # Lifted above zero, the activations use all 8 bits. The bias takes off what the rounded weights add.
-        integers, scales = quantise(weights)
-        lifted = ops.subtract(hidden, _floats(_GELU_FLOOR))
-        bias = bias + _GELU_FLOOR * integers.sum(1) * scales
-        return _channels_last(_linear(lifted, weights, bias, positive=True))
+        return _channels_last(_linear(hidden, *self._affine([f"{layer}.fc2"]), after_gelu=True))

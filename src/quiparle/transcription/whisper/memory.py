@@ -5,10 +5,11 @@ positions that it may see: utterances of any length share one store, and a finis
 """
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from quiparle.arrays import Floats, Ints
 from quiparle.transcription.whisper.checkpoint import HEAD_SIZE
@@ -26,16 +27,14 @@ def _kernel(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outco
 
 
 class Memory:
-    """Pages that are never written are never taken from the system, so `positions` may be generous."""
-
     def __init__(self, layers: int, heads: int, positions: int) -> None:
         self._levels = np.empty((layers, 2, positions, heads, HEAD_SIZE), np.int8)
         self._scales = np.empty((layers, 2, positions, heads), np.float32)
 
     def store(self, layer: int, first: int, projections: Floats) -> None:
         """Keep, from position `first` on, the keys and values that end each row of `projections`."""
-        if first + len(projections) > self._levels.shape[2]:
-            raise IndexError("the memory is full")
+        while first + len(projections) > self._levels.shape[2]:
+            self._levels, self._scales = _doubled(self._levels), _doubled(self._scales)
         _store(self._by_head(projections), self._levels[layer], self._scales[layer], first)
 
     def attend(
@@ -52,6 +51,13 @@ class Memory:
 
     def _by_head(self, projections: Floats) -> Floats:
         return projections.reshape(len(projections), -1, *self._levels.shape[-2:])
+
+
+def _doubled(store: NDArray[Any]) -> NDArray[Any]:
+    layers, kinds, positions, *rest = store.shape
+    larger = np.empty((layers, kinds, 2 * positions, *rest), store.dtype)
+    larger[:, :, :positions] = store
+    return larger
 
 
 @_kernel

@@ -1,6 +1,6 @@
 """Whisper's encoder and decoder: compiled stages, joined by attention."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from quiparle.transcription.whisper.mel import log_mel
 from quiparle.transcription.whisper.memory import Memory
 from quiparle.transcription.whisper.stages import Stages
 
-_TOKENS_AT_ONCE = 250
+_TOKENS_AT_ONCE = 32
+_USUAL_TOKENS = 80
 
 
 def _alignment_weights(checkpoint: Checkpoint) -> Floats:
@@ -66,15 +67,15 @@ class Network:
 class Decoder:
     """Several texts written side by side, each attending to its own `frames` of the audio."""
 
-    def __init__(self, network: Network, audio: Memory, frames: Sequence[Ints], longest: int) -> None:
+    def __init__(self, network: Network, audio: Memory, frames: Sequence[Ints]) -> None:
         self._network, self._audio = network, audio
         self._frame_counts = np.array([len(own) for own in frames])
         self._frames = np.zeros((len(frames), self._frame_counts.max()), np.int32)
         for row, own in zip(self._frames, frames, strict=True):
             row[: len(own)] = own
-        self._text = network.memory(len(frames) * longest)
+        self._text = network.memory(_USUAL_TOKENS * len(frames))
         self._stored = 0
-        self._positions = np.zeros((len(frames), longest), np.int32)
+        self._positions = np.zeros((len(frames), len(network.token_positions)), np.int32)
         self._lengths = np.zeros(len(frames), int)
 
     def prime(self, prefixes: Sequence[Sequence[int]]) -> None:
@@ -85,10 +86,17 @@ class Decoder:
             part = slice(first, first + _TOKENS_AT_ONCE)
             self._advance(texts[part], tokens[part])
 
-    def step(self, texts: Sequence[int], tokens: Sequence[int]) -> tuple[Floats, Floats]:
-        """Add a token to each of those texts. Gives the logits of the next, and the focus on its frames."""
-        states, attended, focus = self._advance(texts, tokens)
-        return self._network.stages.decoder[-1](states, attended)[0], focus
+    def keep(self, texts: list[int]) -> None:
+        """Go on with those texts alone, in that order. One listed twice branches."""
+        self._frames, self._frame_counts = self._frames[texts], self._frame_counts[texts]
+        self._positions, self._lengths = self._positions[texts], self._lengths[texts]
+
+    def step(self, tokens: Sequence[int]) -> Iterator[tuple[Floats, Floats]]:
+        """Add a token to each text. Gives for each the logits of the next, and its focus on the frames."""
+        for first in range(0, len(tokens), _TOKENS_AT_ONCE):
+            part = slice(first, first + _TOKENS_AT_ONCE)
+            states, attended, focus = self._advance(range(len(tokens))[part], tokens[part])
+            yield from zip(self._network.stages.decoder[-1](states, attended)[0], focus, strict=True)
 
     def _advance(self, texts: Sequence[int], tokens: Sequence[int]) -> tuple[Floats, Floats, Floats]:
         network, first = self._network, self._stored

@@ -21,7 +21,8 @@ _AUDIO_BYTES = 200e6
 _WINDOWS = (3, 8)  # fewer pack badly; more gain nothing, and delay the progress shown
 _RETRIES = 2
 _SURE = 0.6
-_SILENT = 0.6
+_SILENT, _PERHAPS_SILENT = 0.6, 0.1
+_CRAMMED = 0.07  # seconds a word
 
 
 @dataclass(frozen=True)
@@ -61,17 +62,16 @@ class Whisper:
     ) -> list[list[Word]]:
         windows, stretches = arrange(pieces)
         search = Search(self._network, self._tokens, self._network.listen(windows))
-        languages, silences = search.first_impressions(stretches)
-        for piece, probabilities, silence in zip(pieces, languages, silences, strict=True):
-            vote.add(piece.turn.speaker, probabilities, piece.duration * (1.01 - silence))
+        impressions = search.first_impressions(stretches)
+        for piece, (languages, silence) in zip(pieces, impressions, strict=True):
+            vote.add(piece.turn.speaker, languages, piece.duration * (1.01 - silence))
         jobs = [
             _Job(stretch, piece.turn.speaker, self._prefix(language, vote, piece.turn.speaker))
             for piece, stretch in zip(pieces, stretches, strict=True)
         ]
-        texts = self._thoroughly(search, jobs, _RETRIES)
         texts = [
-            words if silence < _SILENT or _is_sure(words) else []
-            for words, silence in zip(texts, silences, strict=True)
+            [] if _is_invented(words, silence) else words
+            for words, (_, silence) in zip(self._thoroughly(search, jobs, _RETRIES), impressions, strict=True)
         ]
         if prompt:
             prompted = self._once(search, [replace(job, prefix=prompt + job.prefix) for job in jobs])
@@ -130,9 +130,19 @@ def _is_sure(words: Sequence[Word]) -> bool:
     return sum(word.confidence for word in words) > _SURE * len(words)
 
 
+def _is_crammed(words: Sequence[Word]) -> bool:
+    """Words that were never said have no sound to align with, and pile up in one place."""
+    return 2 * sum(word.end - word.start < _CRAMMED for word in words) > len(words)
+
+
+def _is_invented(words: Sequence[Word], silence: float) -> bool:
+    """`silence` is the model's own probability that nobody speaks, which is too often wrong to go by alone."""
+    return (silence > _SILENT and not _is_sure(words)) or (silence > _PERHAPS_SILENT and _is_crammed(words))
+
+
 def _insert(words: list[Word], found: list[Word]) -> None:
     """Put in what a second hearing found, unless it is doubtful or only the words beside it."""
-    if not _is_sure(found):
+    if not _is_sure(found) or _is_crammed(found):
         return
     place = sum(word.start < found[0].start for word in words)
     before, after = words[:place], words[place:]

@@ -1,7 +1,13 @@
-"""Greedy decoding of many stretches at once."""
+"""Decoding of many stretches at once.
 
+The search is greedy wherever the model is sure. Where it hesitates, the few likeliest drafts go on side by
+side until they agree again, which gives most of what a beam search gives for a fraction of its cost.
+"""
+
+import math
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,23 +18,41 @@ from quiparle.transcription.whisper.network import Decoder, Network
 from quiparle.transcription.whisper.tokens import Tokens
 from quiparle.transcription.whisper.windows import Stretch
 
-_TEXTS_AT_ONCE = 32
+_STRETCHES_AT_ONCE = 32
+_DRAFTS = 4
+_BEHIND = 2.0  # in log probability, past which a draft is given up
+_AGREEMENT = 2  # tokens
 _LOOP_TOKENS = 16
 _LOOP_REPEATS = 3
 _LAST_SOUND = 10  # frames: less than a word
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Draft:
-    """The tokens written for a stretch, the mark that ended them included, and its focus for each."""
+    """The tokens written for a stretch, the mark that ended them included, and the focus for each."""
 
     stretch: Stretch
-    tokens: list[int] = field(default_factory=list)
-    probabilities: list[float] = field(default_factory=list)
-    focus: list[Floats] = field(default_factory=list)
+    tokens: tuple[int, ...] = ()
+    probabilities: tuple[float, ...] = ()
+    focus: tuple[Floats, ...] = ()
 
-    def keep(self, count: int) -> None:
-        del self.tokens[count:], self.probabilities[count:], self.focus[count:]
+    @property
+    def score(self) -> float:
+        return sum(map(math.log, self.probabilities))
+
+    @property
+    def heard_all(self) -> bool:
+        return bool(self.stretch.sound[self.focus[-1].argmax() :].sum() < _LAST_SOUND)
+
+    def then(self, token: int, probability: float, focus: Floats) -> "Draft":
+        return Draft(
+            self.stretch, (*self.tokens, token), (*self.probabilities, probability), (*self.focus, focus)
+        )
+
+    def ended_by(self, token: int, index: int) -> "Draft":
+        """The draft with `token` in place of everything from `index` on."""
+        tokens = (*self.tokens[:index], token)
+        return Draft(self.stretch, tokens, self.probabilities[: index + 1], self.focus[: index + 1])
 
 
 def softmax(logits: Floats) -> Floats:
@@ -46,78 +70,106 @@ def loop_start(tokens: Sequence[int]) -> int | None:
     return None
 
 
+def _likeliest(drafts: Sequence[tuple[Draft, int]]) -> list[tuple[Draft, int]]:
+    """The best few, best first, of drafts with their parents. Of those that end alike, only the best."""
+    ranked = sorted(drafts, key=lambda pair: -pair[0].score)
+    floor = ranked[0][0].score - _BEHIND
+    endings: dict[tuple[int, ...], tuple[Draft, int]] = {}
+    for draft, parent in ranked:
+        if draft.score >= floor:
+            endings.setdefault(draft.tokens[-_AGREEMENT:], (draft, parent))
+    return list(endings.values())[:_DRAFTS]
+
+
 class Search:
     def __init__(self, network: Network, tokens: Tokens, audio: Memory) -> None:
         self._network, self._tokens, self._audio = network, tokens, audio
-        size = network.checkpoint.vocabulary_size
         listed = network.checkpoint.settings.get("suppress_tokens") or tokens.annotations()
-        self._suppressed = np.r_[
-            [token for token in listed if token < tokens.end], tokens.end + 1 : tokens.first_time
-        ].astype(int)
-        self._suppressed = self._suppressed[self._suppressed < size]
+        marks = range(tokens.end + 1, tokens.first_time)
+        self._suppressed = np.array([*(token for token in listed if token < tokens.end), *marks])
 
-    def first_impressions(self, stretches: Sequence[Stretch]) -> tuple[Floats, Floats]:
+    def first_impressions(self, stretches: Sequence[Stretch]) -> list[tuple[Floats, float]]:
         """For each stretch, the probability of each language, and that nobody speaks."""
-        languages, silences = [], []
-        for first in range(0, len(stretches), _TEXTS_AT_ONCE):
-            some = stretches[first : first + _TEXTS_AT_ONCE]
-            decoder = Decoder(self._network, self._audio, [stretch.frames for stretch in some], 1)
-            logits, _ = decoder.step(range(len(some)), [self._tokens.start] * len(some))
-            languages.append(softmax(logits[:, list(self._tokens.languages.values())]))
-            silences.append(softmax(logits)[:, self._tokens.no_speech])
-        return np.concatenate(languages), np.concatenate(silences)
+        decoder = Decoder(self._network, self._audio, [stretch.frames for stretch in stretches])
+        languages = list(self._tokens.languages.values()) or [self._tokens.untimed]
+        return [
+            (softmax(logits[languages]), float(softmax(logits)[self._tokens.no_speech]))
+            for logits, _ in decoder.step([self._tokens.start] * len(stretches))
+        ]
 
     def write(self, stretches: Sequence[Stretch], prefixes: Sequence[list[int]]) -> list[Draft]:
-        drafts = [Draft(stretch) for stretch in stretches]
+        drafts: dict[int, Draft] = {}
         # Texts of like length go together, so that few steps are taken for the last ones alone.
-        order = sorted(range(len(drafts)), key=lambda index: -stretches[index].own)
-        for first in range(0, len(order), _TEXTS_AT_ONCE):
-            some = order[first : first + _TEXTS_AT_ONCE]
-            self._write([drafts[index] for index in some], [prefixes[index] for index in some])
-        return drafts
+        order = sorted(range(len(stretches)), key=lambda index: -stretches[index].own)
+        for some in np.array_split(order, math.ceil(len(order) / _STRETCHES_AT_ONCE)):
+            written = self._write([stretches[index] for index in some], [prefixes[index] for index in some])
+            drafts.update(zip(some.tolist(), written, strict=True))
+        return [drafts[index] for index in range(len(stretches))]
 
-    def _write(self, drafts: Sequence[Draft], prefixes: Sequence[list[int]]) -> None:
-        longest = len(self._network.token_positions)
-        decoder = Decoder(self._network, self._audio, [draft.stretch.frames for draft in drafts], longest)
+    def _write(self, stretches: Sequence[Stretch], prefixes: Sequence[list[int]]) -> list[Draft]:
+        decoder = Decoder(self._network, self._audio, [stretch.frames for stretch in stretches])
         decoder.prime(prefixes)
-        latest = {
-            text: self._tokens.first_time + draft.stretch.first % FRAMES for text, draft in enumerate(drafts)
-        }
-        while latest:
-            logits, focus = decoder.step(list(latest), list(latest.values()))
-            logits[:, self._suppressed] = -np.inf
-            for text, scores, looked in zip(list(latest), logits, focus, strict=True):
-                draft = drafts[text]
-                latest[text], probability = self._choose(draft, scores)
-                draft.tokens.append(latest[text])
-                draft.probabilities.append(probability)
-                draft.focus.append(looked[: draft.stretch.own].copy())
-                if self._ends(draft, min(longest - len(prefixes[text]), draft.stretch.own)):
-                    del latest[text]
+        room = len(self._network.token_positions) - max(map(len, prefixes))
+        finished: dict[Stretch, list[Draft]] = {stretch: [] for stretch in stretches}
+        live = [Draft(stretch) for stretch in stretches]
+        while live:
+            longer: dict[Stretch, list[tuple[Draft, int]]] = defaultdict(list)
+            predictions = decoder.step([self._written(draft)[-1] for draft in live])
+            for parent, (draft, (logits, focus)) in enumerate(zip(live, predictions, strict=True)):
+                own = focus[: draft.stretch.own].copy()
+                choices = self._choices(draft, logits)
+                longer[draft.stretch] += [(draft.then(*choice, own), parent) for choice in choices]
+            going = [
+                pair
+                for stretch, drafts in longer.items()
+                for pair in self._sift(drafts, finished[stretch], room)
+            ]
+            live = [draft for draft, _ in going]
+            decoder.keep([parent for _, parent in going])
+        return [
+            max(drafts, key=lambda draft: draft.score / len(draft.tokens)) for drafts in finished.values()
+        ]
 
-    def _choose(self, draft: Draft, logits: Floats) -> tuple[int, float]:
-        """The likeliest token under Whisper's rules: time marks come in pairs, between texts, in order."""
+    def _written(self, draft: Draft) -> tuple[int, ...]:
+        """A text begins with the time at which its stretch does."""
+        return self._tokens.first_time + draft.stretch.first % FRAMES, *draft.tokens
+
+    def _choices(self, draft: Draft, logits: Floats) -> list[tuple[int, float]]:
+        """The likeliest tokens under Whisper's rules: time marks come in pairs, between texts, in order."""
         end, first_time = self._tokens.end, self._tokens.first_time
-        written = [first_time, first_time + draft.stretch.first % FRAMES, *draft.tokens]
-        if written[-1] >= first_time and written[-2] >= first_time:
-            logits[first_time:] = -np.inf
-        elif written[-1] >= first_time:
-            logits[:end] = -np.inf
-        logits[first_time : max(written)] = -np.inf
+        written = (first_time, *self._written(draft))
+        logits[self._suppressed] = logits[first_time : max(written)] = -np.inf
+        if written[-1] >= first_time:
+            logits[slice(first_time, None) if written[-2] >= first_time else slice(end)] = -np.inf
         probabilities = softmax(logits)
-        token = int(probabilities[:first_time].argmax())
-        if probabilities[first_time:].sum() > probabilities[token]:
-            token = first_time + int(probabilities[first_time:].argmax())
-        return token, float(probabilities[token])
+        times = probabilities[first_time:]
+        if len(times):  # the likeliest time stands for them all
+            likeliest, total = times.argmax(), times.sum()
+            times[:], times[likeliest] = 0, total
+        likely = np.flatnonzero(probabilities >= probabilities.max() * math.exp(-_BEHIND))
+        best = likely[np.argsort(-probabilities[likely])[:_DRAFTS]]
+        return [(int(token), float(probabilities[token])) for token in best]
 
-    def _ends(self, draft: Draft, room: int) -> bool:
+    def _sift(
+        self, drafts: list[tuple[Draft, int]], finished: list[Draft], room: int
+    ) -> list[tuple[Draft, int]]:
+        """The drafts of one stretch that go on. None does once the likeliest has ended."""
+        going = []
+        for rank, (draft, parent) in enumerate(_likeliest(drafts)):
+            if not (ended := self._ended(draft, room)):
+                going.append((draft, parent))
+            elif not rank or draft.heard_all:
+                finished.append(ended)
+                if not rank:
+                    break
+        return going
+
+    def _ended(self, draft: Draft, room: int) -> Draft | None:
         end = self._tokens.end
         text = [index for index, token in enumerate(draft.tokens) if token < end]
         if (again := loop_start([draft.tokens[index] for index in text])) is not None:
-            draft.keep(text[again] + 1)
-        elif len(draft.tokens) < room:
-            # In a shared window more speech follows, so the model may not end by itself.
-            heard_all = draft.stretch.sound[draft.focus[-1].argmax() :].sum() < _LAST_SOUND
-            return draft.tokens[-1] == end or (draft.tokens[-1] > end and heard_all)
-        draft.tokens[-1] = end
-        return True
+            return draft.ended_by(end, text[again])
+        if len(draft.tokens) >= min(room, draft.stretch.own):
+            return draft.ended_by(end, len(draft.tokens) - 1)
+        # In a shared window more speech follows, so the model may not end by itself.
+        return draft if draft.tokens[-1] == end or (draft.tokens[-1] > end and draft.heard_all) else None

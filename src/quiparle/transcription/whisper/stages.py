@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import mmap
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,18 +22,29 @@ from quiparle.transcription.whisper.checkpoint import Checkpoint
 
 # Each new number of rows makes OpenVINO generate code, so only these are used. With the largest,
 # what a stage works on still fits the processor's cache.
-_ROW_COUNTS = (1, 4, 8, 16, 24, 32, 250)
+_ROW_COUNTS = (1, 4, 8, 16, 24, 32, 150)
 
 
 class Stage:
-    def __init__(self, compiled: Any) -> None:
+    def __init__(self, compiled: Any, stored: mmap.mmap | None = None) -> None:
         self._request = compiled.create_infer_request()
+        self._stored = stored
+        self._shapes: set[tuple[int, ...]] = set()
+        self._release_file()
+
+    def _release_file(self) -> None:
+        """OpenVINO runs on a rearranged copy of the weights, so those in the file need not stay in memory."""
+        if self._stored and hasattr(mmap, "MADV_DONTNEED"):
+            self._stored.madvise(mmap.MADV_DONTNEED)
 
     def whole(self, *inputs: Floats) -> list[Floats]:
         """The outputs, which the next call overwrites."""
         for index, values in enumerate(inputs):
             self._request.set_input_tensor(index, ov.Tensor(values, shared_memory=True))
         self._request.infer(share_outputs=True)
+        if inputs[0].shape not in self._shapes:
+            self._shapes.add(inputs[0].shape)
+            self._release_file()
         return [tensor.data for tensor in self._request.output_tensors]
 
     def __call__(self, *inputs: Floats) -> list[Floats]:
@@ -80,13 +92,21 @@ class Stages:
 
     def _load(self, name: str, build: Callable[[], Any], settings: dict[str, Any]) -> Stage:
         path = self._folder / name
-        with suppress(OSError, RuntimeError):
-            stored = path.read_bytes()
-            if stored[-4:] == zlib.crc32(memoryview(stored)[:-4]).to_bytes(4):
-                return Stage(core().import_model(stored[:-4], "CPU", settings))
+        if stage := _stored(path, settings):
+            return stage
         compiled = core().compile_model(build(), "CPU", settings)
         compiled.export_model(blob := io.BytesIO())
-        with suppress(OSError, OutputError):
+        blob.write(zlib.crc32(blob.getbuffer()).to_bytes(4))
+        with suppress(OSError, OutputError):  # without a cache, the next start is only slower
             self._folder.mkdir(parents=True, exist_ok=True)
-            write_file(path, blob.getvalue() + zlib.crc32(blob.getbuffer()).to_bytes(4), overwrite=True)
-        return Stage(compiled)
+            write_file(path, blob.getvalue(), overwrite=True)
+        return _stored(path, settings) or Stage(compiled)
+
+
+def _stored(path: Path, settings: dict[str, Any]) -> Stage | None:
+    with suppress(OSError, ValueError, RuntimeError), path.open("rb") as file:
+        stored = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        blob = np.frombuffer(stored, np.uint8)[:-4]
+        if stored[-4:] == zlib.crc32(blob.data).to_bytes(4):
+            return Stage(core().import_model(ov.Tensor(blob, shared_memory=True), "CPU", settings), stored)
+    return None

@@ -18,10 +18,9 @@ from quiparle.transcription.whisper.checkpoint import FRAME_SAMPLES, FRAMES
 
 _GAP = 15
 _LEAST_SILENCE = 30
-_MOST_SILENCE_HEARD = 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stretch:
     """Frames of the batch's audio from `first` on: whether each has `sound`, then a `gap` without any."""
 
@@ -82,7 +81,7 @@ def arrange(pieces: Sequence[Piece]) -> tuple[list[Floats], list[Stretch]]:
     for number, members in enumerate(_pack(pieces)):
         samples = np.zeros(FRAMES * FRAME_SAMPLES, np.float32)
         *firsts, used = np.cumsum([0, *(_frames(pieces[index]) + _GAP for index in members)]).tolist()
-        silence = np.linspace(used, FRAMES - 1, min(FRAMES - used, _MOST_SILENCE_HEARD)).astype(int)
+        silence = np.arange(used, FRAMES)
         for index, first in zip(members, firsts, strict=True):
             piece = pieces[index]
             samples[first * FRAME_SAMPLES :][: len(piece.samples)] = piece.samples
