@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable
 
+from quiparle.errors import UsageError
+
 StrPath = str | os.PathLike[str]
 
 Progress = Callable[[str, float, float | None], None]
@@ -13,7 +15,15 @@ STRATEGIES = ("clusters", "segments", "swgm", "hmm")
 RECOGNISERS = ("adapted", "full-covariance", "sub-bands", "dynamic")
 FUSIONS = ("mean", "pruned")
 THRESHOLD = 0.8
+WORLD_COMPONENTS = 64
+WORLD_RANK = 120
+EVENTS_STEPS = 6000
 
 
 def no_progress(step: str, done: float, total: float | None) -> None:
     """The default `Progress`."""
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 < threshold < 1:
+        raise UsageError(f"the threshold is a probability between 0 and 1, not {threshold}")

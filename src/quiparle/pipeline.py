@@ -2,11 +2,12 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from threadpoolctl import ThreadpoolController
 
@@ -16,7 +17,7 @@ from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import Audio, open_audio
 from quiparle.diarization import bic, neural, segmentation
-from quiparle.diarization.clusters import Cluster
+from quiparle.diarization.clusters import Cluster, Listener
 from quiparle.diarization.count import Count
 from quiparle.diarization.report import Voice, in_order, result_of
 from quiparle.options import THRESHOLD, Progress, StrPath, no_progress
@@ -24,9 +25,12 @@ from quiparle.parallel import thread_count
 from quiparle.result import Models, Result
 from quiparle.tracking import enrolment, naming
 from quiparle.tracking.gallery import Gallery
-from quiparle.tracking.search import Search, detections
+from quiparle.tracking.search import Search, detections, people
 from quiparle.voiceprints.comparison import Calibration, bundled
 from quiparle.voiceprints.model import VoiceModel
+
+if TYPE_CHECKING:
+    from quiparle.transcription import Recogniser
 
 log = logging.getLogger("quiparle")
 _libraries = cache(ThreadpoolController)
@@ -104,7 +108,7 @@ class Pipeline:
             )
         else:
             activity = analysis.activity & ~acoustics.removed[:, None]
-            clusters = neural.diarize(spectrogram, acoustics, activity, self.voices, count)
+            clusters = neural.diarize(activity, self._listener(analysis), count)
         if 0 < len(clusters) < count.fewest:
             log.warning(f"{analysis.recording.name} has too little speech for {count.fewest} speakers")
         return clusters
@@ -114,8 +118,8 @@ class Pipeline:
         used = {"segmentation": segmentation.NAME if neural_run else self._method or "bic"}
         return Models(used | ({"voice": self.voices.name} if neural_run or voices else {}))
 
-    def _naming(self, analysis: Analysis) -> naming.Evidence:
-        return naming.Evidence(analysis.spectrogram, analysis.acoustics, self.voices)
+    def _listener(self, analysis: Analysis) -> Listener:
+        return Listener(analysis.spectrogram, analysis.acoustics, self.voices)
 
     @own_threads()
     def diarize(
@@ -123,14 +127,14 @@ class Pipeline:
         audio: Audio,
         count: Count = Count(),
         gallery: Gallery | None = None,
-        threshold: float = THRESHOLD,  # noqa: B008
+        threshold: float = THRESHOLD,
     ) -> Result:
         """Who spoke when, with the names of those in the gallery."""
         analysis = self.analyse(audio)
         clusters = self._clusters(analysis, count)
         if gallery and clusters:
             voices = naming.named(
-                clusters, self._naming(analysis), gallery, self.calibration, threshold, count
+                clusters, self._listener(analysis), gallery, self.calibration, threshold, count
             )
         else:
             voices = [Voice(cluster.spans) for cluster in clusters]
@@ -139,7 +143,7 @@ class Pipeline:
     @own_threads()
     def survey(self, audio: Audio) -> Survey:
         analysis = self.analyse(audio)
-        clusters = self._naming(analysis).examined(self._clusters(analysis, Count()))
+        clusters = naming.examined(self._clusters(analysis, Count()), self._listener(analysis))
         voices = [Voice(cluster.spans) for cluster in clusters]
         profiles = {
             speaker: clusters[place].profile for speaker, (place, _) in in_order(voices, analysis).items()
@@ -153,8 +157,8 @@ class Pipeline:
         times: dict[str, list[tuple[float, float]]] = {}
         for turn in result.turns:
             times.setdefault(turn.speaker, []).append((turn.start, turn.end))
-        clusters = self._naming(analysis).examined(
-            [Cluster(analysis.spans(turns)) for turns in times.values()]
+        clusters = naming.examined(
+            [Cluster(analysis.spans(turns)) for turns in times.values()], self._listener(analysis)
         )
         return {speaker: cluster.profile for speaker, cluster in zip(times, clusters, strict=True)}
 
@@ -164,18 +168,43 @@ class Pipeline:
         if search.strategy == "clusters":
             return naming.only(self.diarize(audio, gallery=gallery, threshold=search.threshold), search.who)
         analysis = self.analyse(audio, segment=False)
-        found = detections(analysis, gallery, self.voices, self.calibration, search)
+        found = detections(self._listener(analysis), gallery, self.calibration, search)
         models_used = Models(segmentation=search.strategy, voice=self.voices.name)
-        return result_of(naming.people(found, search.threshold), analysis, models_used)
+        return result_of(people(found, search.threshold), analysis, models_used)
 
     @own_threads()
-    def speech_to_enroll(self, samples: Floats, label: str) -> Floats:
+    def speech_to_enroll(self, samples: Floats, label: str, start: float = 0.0) -> Floats:
         """Of a clip's samples, those where its one dominant voice speaks alone. Errors name it by `label`."""
         with open_audio(samples, sample_rate=SAMPLE_RATE) as audio:
             analysis = self.analyse(audio)
-        return enrolment.dominant_speech(samples, analysis, self._clusters(analysis, Count()), label)
+        return enrolment.dominant_speech(samples, analysis, self._clusters(analysis, Count()), label, start)
 
     @own_threads()
     def profile(self, samples: Floats) -> Floats:
         """The profile of enrolled speech. A studio voice is also heard as a telephone would carry it."""
         return enrolment.profile(samples, models.events_model(self._events_model, self.threads), self.voices)
+
+    def transcribe(
+        self,
+        audio: Audio,
+        result: Result,
+        recogniser: "Recogniser",
+        *,
+        language: str | None = None,
+        vocabulary: Sequence[str] = (),
+    ) -> Result:
+        """That result of the same audio, with the words of its turns."""
+        from quiparle.transcription import transcribe
+
+        total = result.recording.duration
+        self._progress("transcribing", 0, total)
+        with own_threads():
+            words = transcribe(
+                audio.blocks(),
+                result,
+                recogniser,
+                language=language,
+                vocabulary=vocabulary,
+                progress=lambda seconds: self._progress("transcribing", seconds, total),
+            )
+        return replace(result, words=words, models=Models(result.models, words=recogniser.name))

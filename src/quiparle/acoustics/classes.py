@@ -8,14 +8,15 @@ import numpy as np
 from quiparle.acoustics.network import CLASSES, STEP
 from quiparle.arrays import Flags, Floats, Ints
 from quiparle.result import Band, Gender
-from quiparle.timeline import smoothed, tidied
+from quiparle.stats.calibration import sigmoid
+from quiparle.timeline import flagged, joined, runs, smoothed, tidied
 
 EVENT_GAP = 50
 """Frames under which two events of one kind are joined."""
 
-_SHORTEST_MUSIC = 200
+_MAYBE_MUSIC, _SURELY_MUSIC, _SURE_STEPS = 0.4, 0.92, 10
 _SHORTEST_SPEECH = 20
-_SURELY_NOT_SPEECH = 0.25
+_CLEAR_SPEECH, _CLEAR_STEPS, _SPEECH_GAP = 0.75, 9, 15
 _GENDER_MARGIN = 0.4
 _VOTE = 4  # the largest log odds that one step adds to a vote
 
@@ -27,7 +28,7 @@ class Acoustics:
     keep_music: bool = False
 
     def _probability(self, name: str, steps: int) -> Floats:
-        return smoothed(0.5 + np.tanh(self.logits[:, CLASSES.index(name)] / 2) / 2, steps)
+        return smoothed(sigmoid(self.logits[:, CLASSES.index(name)]), steps)
 
     def _per_frame(self, steps: Flags) -> Flags:
         return np.repeat(steps, STEP)[: self.frames]
@@ -38,13 +39,19 @@ class Acoustics:
 
     @cached_property
     def music(self) -> Flags:
-        return tidied(self._per_frame(self._probability("music", 21) > 0.5), EVENT_GAP, _SHORTEST_MUSIC)
+        """Stretches that are probably music, provided that they surely are for a while."""
+        probability = self._probability("music", 15)
+        spans = joined(runs(probability > _MAYBE_MUSIC), EVENT_GAP // STEP)
+        sure = np.r_[0, (probability > _SURELY_MUSIC).cumsum()]
+        return self._per_frame(flagged(spans[np.diff(sure[spans])[:, 0] >= _SURE_STEPS], len(probability)))
 
     @cached_property
     def music_alone(self) -> Flags:
-        """Music with surely no speech over it: any voice here is singing."""
-        silent = self._per_frame(self._probability("speech", 11) < _SURELY_NOT_SPEECH)
-        return tidied(self.music & silent, gap=100) & self.music
+        """Music with no clear speech nearby. Singing makes the model waver; speech leaves it in no doubt."""
+        clear = (
+            runs(self._probability("speech", _CLEAR_STEPS) > _CLEAR_SPEECH) + np.array([-1, 1]) * _CLEAR_STEPS
+        )
+        return self.music & ~self._per_frame(flagged(joined(clear, _SPEECH_GAP), len(self.logits)))
 
     @cached_property
     def removed(self) -> Flags:
@@ -56,9 +63,13 @@ class Acoustics:
         """Frames that get a speaker where there is no local segmentation to say so."""
         return self.speech | self.music if self.keep_music else self.speech & ~self.music_alone
 
+    def speech_odds(self, spans: Ints) -> Floats:
+        """Log odds of speech in the middle of each span."""
+        return self.logits[spans.sum(axis=1) // 2 // STEP, CLASSES.index("speech")]
+
     def _vote(self, name: str, frames: Ints) -> float:
         steps = self.logits[frames[:: STEP // 2] // STEP]
-        weights = 1.01 + np.tanh(steps[:, CLASSES.index("speech")] / 2)
+        weights = 0.005 + sigmoid(steps[:, CLASSES.index("speech")])
         return float(np.average(steps[:, CLASSES.index(name)].clip(-_VOTE, _VOTE), weights=weights))
 
     def band(self, frames: Ints) -> Band:

@@ -14,9 +14,19 @@ from collections.abc import Sequence
 from quiparle.errors import QuiparleError, UsageError
 
 COMMANDS = {
+    "transcribe": "write down who said what",
     "diarize": "find who spoke when",
+    "events": "find speech and music, with gender and band",
+    "enroll": "remember a voice",
+    "track": "find the turns of enrolled people",
+    "voices": "list, rename, merge and forget voices",
+    "index": "add files and folders to the library",
+    "find": "search the library",
+    "archive": "list, export, correct and remove indexed recordings",
+    "serve": "browse the library in a local page",
     "convert": "write a saved result in another format",
     "score": "measure results against references",
+    "train": "train a model on your own recordings",
     "download": "fetch the models ahead of time",
 }
 
@@ -53,6 +63,8 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    # Our own threads fill the cores. Set before NumPy loads, this keeps its library from starting more.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = _parse(sys.argv[1:] if words is None else words)
     log, notices = logging.getLogger("quiparle"), _Notices()
     log.addHandler(notices)

@@ -4,33 +4,17 @@ import numpy as np
 
 from quiparle.arrays import Floats, Ints
 from quiparle.diarization.refinement import FAMILY
-from quiparle.stats.agglomeration import agglomerate, agglomerate_in_parts, renumbered, summed
+from quiparle.stats.agglomeration import agglomerate, agglomerate_in_parts, summed
 from quiparle.voiceprints.model import VoiceModel, similarity
 
-_RIVALRY = 0.3
-"""Twice what two tracks of one window lose in similarity: the segmentation heard two people."""
-
 _LARGEST_DIVERGENCE = 5
-_CORNERS = np.array([[1, 0], [-0.5, 0.75**0.5], [-0.5, -(0.75**0.5)]], np.float32)
 
 
-def _with_rivalry(prints: Floats, tracks: Ints) -> Floats:
-    """Each shared window adds a plane, in which its tracks point away from each other."""
-    windows = renumbered(tracks // 3)
-    shared = np.flatnonzero(np.bincount(windows)[windows] > 1)
-    planes = np.zeros((len(prints), len(shared) // 2, 2), np.float32)
-    planes[shared, renumbered(windows[shared])] = (
-        _CORNERS[tracks[shared] % 3] * prints[shared, :1] * _RIVALRY**0.5
-    )
-    return np.hstack([prints, planes.reshape(len(prints), -1)])
-
-
-def surely_same(prints: Floats, tracks: Ints, voices: VoiceModel) -> Ints:
-    """Clusters of tracks by average linkage, too many rather than too few."""
+def surely_same(prints: Floats, voices: VoiceModel) -> Ints:
+    """Clusters of single looks by average linkage, too many rather than too few."""
 
     def part(span: slice) -> Ints:
-        rows = _with_rivalry(prints[span], tracks[span])
-        return agglomerate(rows, lambda one, others: -similarity(one, others), -voices.surely_same)
+        return agglomerate(prints[span], lambda one, others: -similarity(one, others), -voices.surely_same)
 
     return agglomerate_in_parts(len(prints), part)
 

@@ -1,6 +1,6 @@
 """Training clips as spectrograms: as they are, and degraded in each band."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +26,9 @@ class Versions:
     narrow: Spectrogram
 
 
-def load(clips: Sequence[Clip], kinds: Sequence[str], threads: int) -> list[Versions]:
+def load(
+    clips: Sequence[Clip], kinds: Sequence[str], threads: int, progress: Callable[[float, float], None]
+) -> list[Versions]:
     """The clips of those kinds that last a second or more."""
     wanted = [clip for clip in clips if clip.kind in kinds]
     for clip in wanted:  # a file that is not audio stops the recipe now, not minutes into it
@@ -36,6 +38,7 @@ def load(clips: Sequence[Clip], kinds: Sequence[str], threads: int) -> list[Vers
 
     def versions(numbered: tuple[int, Clip]) -> Versions | None:
         random, clip = np.random.default_rng(numbered[0]), numbered[1]
+        progress(numbered[0], len(wanted))
         samples = read_audio(clip.path, end=_LONGEST_SONG if clip.kind == "song" else _LONGEST)
         if len(samples) < SAMPLE_RATE or not samples.any():
             return None

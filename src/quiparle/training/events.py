@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import onnx  # noqa: F401 (the export needs it: better to miss it before training than after)
 import torch
 from torch import Tensor, nn
 

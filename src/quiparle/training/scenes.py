@@ -133,13 +133,14 @@ class Scenes:
         truth[:, [FEMALE, NARROW]] = UNKNOWN
         talk = self._stretch(0.75) if self._chance(0.68) else (0, 0)
         self._add_speech(powers, truth, *talk)
-        music = self._chance(0.4 if talk[1] else 0.8)
+        music = self._chance(0.45 if talk[1] else 0.8)
         if music:
-            layer = self._music(singing=0.1 if talk[1] else 0.65)
+            layer = self._music(singing=0.04 if talk[1] else 0.65)
             gains = np.zeros(FRAMES, np.float32)
             gains[slice(*self._stretch(0.75))] = 10 ** self._random.uniform(-0.8, 0.2)
             ducked = slice(None) if talk[1] and self._chance(0.5) else slice(*talk)
-            gains[ducked] = (gains[ducked] > 0) * 10 ** self._random.uniform(-2.5, -0.4)
+            bed = self._random.uniform(-7, 4) if self._chance(0.4) else self._random.uniform(-25, -7)
+            gains[ducked] = (gains[ducked] > 0) * 10 ** (bed / 10)
             powers += layer * smoothed(gains, int(self._random.integers(1, 30)))[:, None]
             audible = tidied(np.log(layer.max(axis=1)) > _AUDIBLE, gap=100)
             truth[gains > 0, MUSIC] = np.where(audible[gains > 0], 1, UNKNOWN)

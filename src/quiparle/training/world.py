@@ -1,7 +1,7 @@
 """The recipe of the `gmm` voice model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,10 +15,14 @@ from quiparle.stats.subspace import Subspace, shifts
 from quiparle.stats.vectors import discriminants, rotation, unit
 from quiparle.timeline import runs
 from quiparle.training.corpus import Versions
-from quiparle.voiceprints.world import PASSBANDS, World, serialised, voice_features
+from quiparle.voiceprints.features import PASSBANDS
+from quiparle.voiceprints.recognisers import STREAMS, Stream, stream_features
+from quiparle.voiceprints.world import World, serialised
 
 _PIECE = 300
 _SHORTEST = 120
+_SOME_PIECES = 800
+_DYNAMIC_COEFFICIENTS = 32
 
 
 @dataclass(frozen=True)
@@ -42,25 +46,54 @@ def _pieces(corpus: Sequence[Versions]) -> list[_Piece]:
     return pieces
 
 
-def _world(pieces: Sequence[_Piece], band: Band, components: int, rank: int) -> tuple[World, Floats]:
-    """One band's model, and its voiceprint of each piece as it was recorded."""
-    speech = []
-    for piece in pieces:
-        for version in piece.item.original, getattr(piece.item, band):
-            features, usable = voice_features(version[piece.frames], band)
-            speech.append(features[usable])
+def _speech(pieces: Sequence[_Piece], stream: str, band: Band) -> list[Floats]:
+    """The usable frames of each piece twice: as it was recorded, then degraded."""
+    versions = (v[piece.frames] for piece in pieces for v in (piece.item.original, getattr(piece.item, band)))
+    return [features[usable] for features, usable in (stream_features(stream, v, band) for v in versions)]
+
+
+def _pooled(
+    pieces: Sequence[_Piece], speech: Sequence[Floats], components: int, *, full: bool = False
+) -> Mixture:
+    """A mixture for women and one for men, as one."""
     genders = np.repeat([str(piece.item.clip.gender) for piece in pieces], 2)
-    halves = [
+    halves = (
         np.concatenate([speech[index][::4] for index in np.flatnonzero(genders == gender)])
         for gender in ("female", "male")
+    )
+    return Mixture.pooled([Mixture.train(frames, components, full=full) for frames in halves])
+
+
+def _optional_streams(pieces: Sequence[_Piece], band: Band, components: int) -> dict[str, Stream]:
+    """The small worlds of AMIRAL's other recognisers, which a share of the speech is enough for."""
+    by_gender = [
+        [piece for piece in pieces if piece.item.clip.gender == gender] for gender in ("female", "male")
     ]
-    mixture = Mixture.pooled([Mixture.train(frames, components) for frames in halves])
+    some = [piece for group in by_gender for piece in group[:: 1 + len(group) // _SOME_PIECES]]
+    size = max(1, components // 2)
+    streams = {name: Stream(_pooled(some, _speech(some, name, band), size)) for name in STREAMS["sub-bands"]}
+    streams["full-covariance"] = Stream(_pooled(some, _speech(some, "full-covariance", band), 8, full=True))
+    stacked = _speech(some, "dynamic", band)
+    voices = np.repeat(
+        np.repeat([piece.voice for piece in some], 2), [len(frames[::4]) for frames in stacked]
+    )
+    axes = discriminants(np.concatenate([frames[::4] for frames in stacked]), voices)[0]
+    selection = axes[:, :_DYNAMIC_COEFFICIENTS].astype(np.float32)
+    streams["dynamic"] = Stream(_pooled(some, [frames @ selection for frames in stacked], size), selection)
+    return streams
+
+
+def _world(pieces: Sequence[_Piece], band: Band, components: int, rank: int) -> tuple[World, Floats]:
+    """One band's model, and its voiceprint of each piece as it was recorded."""
+    speech = _speech(pieces, "adapted", band)
+    mixture = _pooled(pieces, speech, components)
+    streams = {"adapted": Stream(mixture)} | _optional_streams(pieces, band, components)
     statistics = np.stack([shifts(mixture, frames) for frames in speech])
     subspace = Subspace.train(statistics, rank)
     vectors = subspace.vectors(statistics)
     axes, between = discriminants(vectors, np.repeat([piece.voice for piece in pieces], 2))
     centre, projection = vectors.mean(axis=0), axes * np.sqrt(between / (1 + between))
-    return World(mixture, subspace, centre, projection), unit((vectors[::2] - centre) @ projection)
+    return World(streams, subspace, centre, projection), unit((vectors[::2] - centre) @ projection)
 
 
 def train(
@@ -86,6 +119,4 @@ def train(
     (wide, wide_prints), (narrow, narrow_prints) = parallel_map(fitted, PASSBANDS, threads)
     # Turned onto the wide space, narrow voiceprints keep their angles and compare with wide ones too.
     aligned = narrow.projection @ rotation(narrow_prints, wide_prints)
-    return serialised(
-        {"wide": wide, "narrow": World(narrow.mixture, narrow.subspace, narrow.centre, aligned)}
-    )
+    return serialised({"wide": wide, "narrow": replace(narrow, projection=aligned)})

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from quiparle.arrays import Floats
 from quiparle.result import Band
+from quiparle.voiceprints.features import voice_features
 from quiparle.voiceprints.model import VoiceModel
-from quiparle.voiceprints.world import read_worlds, voice_features
+from quiparle.voiceprints.world import read_worlds
 
 
 class Gmm(VoiceModel):
@@ -16,10 +17,10 @@ class Gmm(VoiceModel):
     batch = 32
     glance = 3
     noise = 400
-    surely_same = 0.5
+    surely_same = 0.58
     same = 0.28
-    doubt = 0.05
-    spectral_weight = 0.05
+    doubt = 0.15
+    spectral_weight = 0.07
 
     def __init__(self, path: Path, threads: int) -> None:
         super().__init__(threads)

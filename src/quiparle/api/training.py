@@ -1,0 +1,98 @@
+"""The public functions that train models. Each writes one file, which is checked before work starts."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from quiparle import models
+from quiparle.errors import QuiparleError, UsageError
+from quiparle.formats.files import check_writable, write_file
+from quiparle.options import EVENTS_STEPS, WORLD_COMPONENTS, WORLD_RANK, Progress, StrPath, no_progress
+from quiparle.parallel import thread_count
+from quiparle.pipeline import Pipeline, own_threads
+from quiparle.tracking.enrolment import band_of
+from quiparle.training import calibration, corpus, world
+from quiparle.training.manifest import read_manifest
+
+
+def _within(name: str, value: int, lowest: int, highest: int) -> None:
+    if not lowest <= value <= highest:
+        raise UsageError(f"{name} must be from {lowest} to {highest}, not {value}")
+
+
+def train_world(
+    manifest: StrPath,
+    output: StrPath,
+    *,
+    components: int = WORLD_COMPONENTS,
+    rank: int = WORLD_RANK,
+    overwrite: bool = False,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> None:
+    """A `gmm` voice model, with `components` Gaussians for each gender in each band."""
+    _within("components", components, 2, 512)
+    _within("rank", rank, 2, 600)
+    check_writable(output, overwrite, [manifest])
+    threads = thread_count(threads)
+    with own_threads():
+        speech = corpus.load(read_manifest(manifest), ["speech"], threads, partial(progress, "reading"))
+        progress("training", 0, 1)
+        model = world.train(speech, components, rank, threads, lambda done: progress("training", done, 1))
+    write_file(output, model, overwrite=overwrite)
+
+
+def train_events(
+    manifest: StrPath,
+    output: StrPath,
+    *,
+    steps: int = EVENTS_STEPS,
+    overwrite: bool = False,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> None:
+    """A model of speech, music, gender and band. Needs the `train` extra."""
+    _within("steps", steps, 20, 1_000_000)
+    check_writable(output, overwrite, [manifest])
+    threads, clips = thread_count(threads), read_manifest(manifest)
+    try:
+        from quiparle.training import events
+    except ImportError as error:
+        raise QuiparleError(
+            f"training events needs {error.name}; install quiparle with its `train` extra"
+        ) from None
+    with own_threads():
+        sounds = corpus.load(
+            clips, ["speech", "song", "instrumental", "noise"], threads, partial(progress, "reading")
+        )
+        model = events.train(sounds, steps, threads, lambda done: progress("training", done, 1))
+    write_file(output, model, overwrite=overwrite)
+
+
+def train_calibration(
+    recordings: Sequence[StrPath],
+    output: StrPath,
+    *,
+    voice_model: StrPath | None = None,
+    overwrite: bool = False,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> None:
+    """A calibration from recordings, or folders of them, each with an RTTM file whose labels are people."""
+    files = calibration.labelled_recordings(recordings)
+    check_writable(output, overwrite, [*files, *(file.with_suffix(".rttm") for file in files)])
+    pipeline = Pipeline(voice_model=voice_model, threads=threads)
+    start, sessions = pipeline.calibration, list[calibration.Session]()
+    for done, file in enumerate(files):
+        progress("reading", done, len(files))
+        sessions += calibration.sessions_of(file)
+    events = models.events_model(None, pipeline.threads)
+    with own_threads():
+        fitted = calibration.train(
+            sessions,
+            pipeline.voices,
+            start,
+            pipeline.profile,
+            partial(band_of, events=events),
+            lambda done: progress("fitting", done, 1),
+        )
+    write_file(output, fitted.serialised(), overwrite=overwrite)

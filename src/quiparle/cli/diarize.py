@@ -1,0 +1,20 @@
+"""`quiparle diarize`."""
+
+import argparse
+
+from quiparle.cli import common
+from quiparle.cli.outputs import add_output_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    common.add_inputs(parser)
+    common.add_speaker_options(parser)
+    add_output_options(parser)
+    common.add_pipeline_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from quiparle.api.recordings import diarize
+
+    options = common.chosen(arguments, "stream", *common.SPEAKER_OPTIONS, *common.PIPELINE_OPTIONS)
+    return common.run_each(arguments, lambda file, progress: diarize(file, progress=progress, **options))

@@ -1,0 +1,97 @@
+"""The recording view, which the HTML report and the served page share: its data, and its page."""
+
+import base64
+import hashlib
+import html
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from quiparle.formats.labels import labels, one_line
+from quiparle.formats.passages import Passage, kinds_to_show, passages, separator
+from quiparle.formats.times import Span, extent, heard, length, union
+from quiparle.result import Result
+
+FOLDER = Path(__file__).parent
+ASSETS = [
+    FOLDER / name
+    for name in (
+        "base.css",
+        "recording.css",
+        "dom.js",
+        "player.js",
+        "lanes.js",
+        "transcript.js",
+        "recording.js",
+    )
+]
+
+
+def _lane(label: str, kind: str, spans: list[Span]) -> dict[str, Any]:
+    rounded = [[round(start, 3), round(end, 3)] for start, end in spans]
+    return {"label": one_line(label), "kind": kind, "seconds": round(length(spans), 3), "spans": rounded}
+
+
+def _words(passage: Passage) -> list[tuple[float, str]]:
+    """Each word's start, and its text with the space that follows it."""
+    texts = [word.text for word in passage.words]
+    spaced = [left + separator(left, right) for left, right in pairwise(texts)] + texts[-1:]
+    return [(round(word.start, 3), one_line(text)) for word, text in zip(passage.words, spaced, strict=True)]
+
+
+def view_data(result: Result) -> dict[str, Any]:
+    """What `recording.js` shows: a lane for each person and for music, and passages that point at lanes."""
+    label = labels(result)
+    spans: dict[str, list[Span]] = {name: [] for name in label.values()}
+    for turn in result.turns:
+        spans[label[turn.speaker]].append((turn.start, turn.end))
+    ids = {name: speaker for speaker, name in reversed(label.items())}
+    lanes = [{**_lane(name, "speaker", union(own)), "speaker": ids[name]} for name, own in spans.items()]
+    lanes += [_lane(kind.capitalize(), kind, heard(result, kind)) for kind in kinds_to_show(result)]
+    number = {name: index for index, name in enumerate(spans)}
+    return {
+        "name": one_line(result.recording.name),
+        "duration": round(extent(result), 3),
+        "lanes": lanes,
+        "passages": [
+            {"start": one.start, "end": one.end, "lane": number[one.label], "words": _words(one)}
+            for one in passages(result)
+        ],
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """`policy` is the page's Content Security Policy: only its own script and style may run."""
+
+    text: str
+    policy: str
+
+
+def _joined(assets: Sequence[Path], suffix: str) -> tuple[str, str]:
+    """The files of one kind as one text, and its hash. Modules that are joined need no imports."""
+    texts = (asset.read_text("utf-8") for asset in assets if asset.suffix == suffix)
+    text = re.sub(r"(?m)^import .*\n", "", "\n".join(texts))
+    return text, f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def page(title: str, assets: Sequence[Path], allowed: str, data: Mapping[str, object]) -> Page:
+    """The view and more `assets` in one document, with each item of `data` as JSON under its id."""
+    style, style_hash = _joined([*ASSETS, *assets], ".css")
+    script, script_hash = _joined([*ASSETS, *assets], ".js")
+    policy = (
+        f"default-src 'none'; script-src {script_hash}; style-src {style_hash}; img-src data:; "
+        f"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; {allowed}"
+    )
+    blocks = ""
+    for name, value in data.items():
+        # Without "<", no text can close the element.
+        inert = json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+        blocks += f'<script type="application/json" id="{name}">{inert}</script>\n'
+    template = (FOLDER / "page.html").read_text("utf-8")
+    title = html.escape(one_line(title))
+    return Page(template.format(title=title, policy=policy, style=style, script=script, data=blocks), policy)

@@ -1,0 +1,83 @@
+"""From a clip to the speech, and the profile, that a person is remembered by."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from quiparle.acoustics.classes import Acoustics
+from quiparle.acoustics.network import EventsModel
+from quiparle.analysis import Analysis
+from quiparle.arrays import Floats
+from quiparle.audio import FRAME_RATE, SAMPLE_RATE
+from quiparle.audio.features import HOP
+from quiparle.audio.spectrogram import Spectrogram
+from quiparle.diarization.clusters import Cluster
+from quiparle.errors import AudioError
+from quiparle.result import Band
+from quiparle.timeline import flagged, joined, runs
+from quiparle.voiceprints.model import Speech, VoiceModel
+from quiparle.voiceprints.profile import profiles_of
+
+LEAST_SPEECH = 3.0
+MOST_SPEECH = 180.0
+_DOMINANT = 0.75
+_LOOKS = 30
+
+
+def dominant_speech(
+    samples: Floats, analysis: Analysis, clusters: Sequence[Cluster], label: str, start: float
+) -> Floats:
+    """`label` and `start` say, in an error, which clip this is and where in its file it begins."""
+    length = len(analysis.spectrogram)
+    talk = [int(np.diff(joined(cluster.spans, 1)).sum()) for cluster in clusters]
+    spans = np.empty((0, 2), int)
+    if clusters:
+        ranked = [clusters[place] for place in np.argsort(talk)[::-1]]
+        others = np.concatenate([spans, *(cluster.spans for cluster in ranked[1:])])
+        spans = runs(flagged(joined(ranked[0].spans, 30), length) & ~flagged(others, length))
+        if max(talk) < _DOMINANT * sum(talk) and sum(talk) >= LEAST_SPEECH * FRAME_RATE:
+            turns = [
+                max(analysis.seconds(joined(c.spans, 70)), key=lambda t: t[1] - t[0]) for c in ranked[:4]
+            ]
+            hints = "; ".join(
+                f"--start {start + first:.1f} --end {start + last:.1f}" for first, last in turns
+            )
+            raise AudioError(
+                f"{label} has {len(clusters)} voices and none dominates; choose one by its time ({hints})"
+            )
+    edges = np.rint(np.array(analysis.seconds(spans)) * SAMPLE_RATE).astype(int)
+    speech = np.concatenate([samples[:0], *(samples[first:last] for first, last in edges)])
+    if len(speech) < LEAST_SPEECH * SAMPLE_RATE:
+        raise AudioError(
+            f"{label} has {len(speech) // (SAMPLE_RATE // 10) / 10:.1f} s of speech by one voice; "
+            f"enrolling needs {LEAST_SPEECH:g} s, and 20 s or more is best"
+        )
+    return speech[: int(MOST_SPEECH * SAMPLE_RATE)]
+
+
+def through_telephone(samples: Floats) -> Floats:
+    """300 to 3400 Hz, over the faint hiss that any real line has."""
+    size = -(-len(samples) // 2**14) * 2**14
+    hertz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE) + 1
+    response = ((1 + (300 / hertz) ** 8) * (1 + (hertz / 3400) ** 30)) ** -0.5
+    carried = np.fft.irfft(np.fft.rfft(samples, size) * response, size)[: len(samples)]
+    return (carried + np.random.default_rng(0).normal(0, carried.std() / 100, len(carried))).astype(
+        np.float32
+    )
+
+
+def band_of(samples: Floats, events: EventsModel) -> Band:
+    spectrogram = Spectrogram.of(samples)
+    return Acoustics(events.logits(spectrogram), len(spectrogram)).band(np.arange(len(spectrogram)))
+
+
+def profile(samples: Floats, events: EventsModel, voices: VoiceModel) -> Floats:
+    versions: dict[Band, Floats] = {"narrow": samples}
+    if band_of(samples, events) == "wide":
+        versions = {"wide": samples, "narrow": through_telephone(samples)}
+    frames = np.arange(len(samples) // HOP)
+    prints = [
+        voices.voiceprints(Spectrogram.of(heard), [Speech(frames, band)], _LOOKS)
+        for band, heard in versions.items()
+    ]
+    return profiles_of(np.concatenate(prints), list(versions)).sum(axis=0)

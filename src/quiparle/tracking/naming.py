@@ -1,0 +1,123 @@
+"""Names for the clusters of a diarization, under LIUM's purity rule."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from quiparle.arrays import Floats, Ints
+from quiparle.diarization.clusters import Cluster, Listener
+from quiparle.diarization.count import Count
+from quiparle.diarization.report import Voice
+from quiparle.result import Result
+from quiparle.stats.calibration import open_set_probabilities
+from quiparle.timeline import frames_of, joined, spans_of
+from quiparle.tracking.gallery import Gallery
+from quiparle.voiceprints.comparison import Calibration
+
+UNKNOWN = -1
+_LOOKS = 8
+_PURE, _MIXED = 0.8, 0.1
+_SHORTLIST = 4
+
+
+def examined(clusters: Sequence[Cluster], listener: Listener) -> list[Cluster]:
+    """The clusters, with segments for those that had none."""
+    found = list(clusters)
+    # A turn too short for a whole frame still belongs to somebody.
+    bare = {
+        place: frames if len(frames := frames_of(joined(cluster.spans, 1))) else np.zeros(1, int)
+        for place, cluster in enumerate(clusters)
+        if not cluster.segments
+    }
+    for place, segments in zip(bare, listener.samples(list(bare.values()), _LOOKS), strict=True):
+        found[place] = replace(found[place], segments=segments)
+    return found
+
+
+def identities(log_ratios: Floats, enrolled: int, threshold: float) -> tuple[Ints, Floats]:
+    """For each row, the likeliest person or UNKNOWN, and that person's probability."""
+    probabilities = open_set_probabilities(log_ratios, enrolled)
+    best = probabilities.max(axis=1)
+    return np.where(best >= threshold, probabilities.argmax(axis=1), UNKNOWN), best
+
+
+def _split(cluster: Cluster, people: Ints, confidences: Floats, names: Sequence[str]) -> list[Voice]:
+    """Each frame goes with the segment that it lies in or nearest to."""
+    frames = frames_of(joined(cluster.spans, 1))
+    heard = np.concatenate([segment.frames for segment in cluster.segments])
+    order = np.argsort(heard)
+    owners = np.repeat(people, [len(segment.frames) for segment in cluster.segments])[order]
+    nearest = owners[np.searchsorted((heard[order][1:] + heard[order][:-1]) / 2, frames)]
+    return [
+        Voice(spans_of(frames[nearest == person]))
+        if person == UNKNOWN
+        else Voice(
+            spans_of(frames[nearest == person]), names[person], float(confidences[people == person].mean())
+        )
+        for person in np.unique(nearest)
+    ]
+
+
+def merged_by_name(voices: Sequence[Voice]) -> list[Voice]:
+    """One voice for each name. The anonymous ones stay apart: being unknown makes no two voices alike."""
+    by_name: dict[str, list[Voice]] = {}
+    for voice in voices:
+        if voice.name is not None:
+            by_name.setdefault(voice.name, []).append(voice)
+    merged = [voice for voice in voices if voice.name is None]
+    for name, parts in by_name.items():
+        durations = [np.diff(part.spans).sum() for part in parts]
+        confidence = float(np.average([part.confidence or 0 for part in parts], weights=durations))
+        merged.append(Voice(np.concatenate([part.spans for part in parts]), name, confidence))
+    return merged
+
+
+def named(
+    clusters: Sequence[Cluster],
+    listener: Listener,
+    gallery: Gallery,
+    calibration: Calibration,
+    threshold: float,
+    count: Count,
+) -> list[Voice]:
+    """A pure cluster takes its identity, a mixed one is split by its segments', and the rest stay anonymous."""
+    clusters, enrolled = examined(clusters, listener), len(gallery.names)
+    ratios = calibration.log_ratios(np.stack([cluster.profile for cluster in clusters]), gallery.profiles)
+    whole: list[Voice] = []
+    voices: list[Voice] = []
+    for cluster, row, person, confidence in zip(
+        clusters, ratios, *identities(ratios, enrolled, threshold), strict=True
+    ):
+        candidates = np.argsort(-row)[:_SHORTLIST]
+        profiles = np.stack([segment.profile for segment in cluster.segments])
+        evidence = calibration.log_ratios(profiles, gallery.profiles[candidates])
+        people, confidences = identities(evidence, enrolled, max(threshold, 0.5))
+        # A segment is too short to prove an identity alone. It gets its cluster's unless it proves another.
+        agrees = (people == UNKNOWN) | (candidates[people] == person)
+        purity = np.average(agrees, weights=[len(segment.frames) for segment in cluster.segments])
+        known = person != UNKNOWN and purity > _PURE
+        whole.append(
+            Voice(cluster.spans, gallery.names[person], float(confidence)) if known else Voice(cluster.spans)
+        )
+        if purity < _MIXED:
+            voices += _split(
+                cluster, people, confidences, [gallery.names[candidate] for candidate in candidates]
+            )
+        else:
+            voices.append(whole[-1])
+    for choice in merged_by_name(voices), merged_by_name(whole):
+        if min(count.fewest, len(clusters)) <= len(choice) <= (count.most or len(choice)):
+            return choice
+    # The user counted more people than the names allow, so each name stays with its surest cluster.
+    surest = {voice.name: voice for voice in sorted(whole, key=lambda voice: voice.confidence or 0)}
+    return [voice if surest[voice.name] is voice else Voice(voice.spans) for voice in whole]
+
+
+def only(result: Result, who: Collection[str]) -> Result:
+    """The result without the speakers who have none of those names."""
+    speakers = tuple(speaker for speaker in result.speakers if speaker.name in who)
+    kept = {speaker.id for speaker in speakers}
+    return replace(
+        result, speakers=speakers, turns=tuple(turn for turn in result.turns if turn.speaker in kept)
+    )
