@@ -1,10 +1,14 @@
 """The seam between a recording's turns and whatever recognises words."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
 from typing import Protocol
 
 from quiparle.arrays import Floats
+from quiparle.options import StrPath
 from quiparle.result import Result, Turn, Word
 from quiparle.transcription.pieces import Piece, cut_pieces
 
@@ -26,11 +30,27 @@ class Recogniser(Protocol):
         """Each piece of one recording, in order, with its words on the recording's clock."""
 
 
-def load_recogniser(model: str = DEFAULT_MODEL, *, threads: int) -> Recogniser:
-    """`model` is a name on the hub or a folder. ModelError if it is neither, or cannot be used."""
+def load_recogniser(model: StrPath | None = None, *, threads: int) -> Recogniser:
+    """`model` is a name on the hub or a folder. ModelError if it is neither, or cannot be used.
+
+    It stays loaded until another is asked for or its folder changes.
+    """
+    name = DEFAULT_MODEL if model is None else os.fspath(model)
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for an unknown user)
+    files = sorted(folder.iterdir()) if name and folder.is_dir() else []
+    dates = tuple((file.resolve(), file.stat().st_mtime_ns) for file in files if file.is_file())
+    return _loaded(name, folder if folder / "recogniser.json" in files else None, dates, threads)
+
+
+@lru_cache(maxsize=1)
+def _loaded(name: str, trained: Path | None, dates: Hashable, threads: int) -> Recogniser:
+    if trained:
+        from quiparle.transcription.kaldi.recogniser import Kaldi
+
+        return Kaldi(trained, threads)
     from quiparle.transcription.whisper.recogniser import Whisper
 
-    return Whisper(model, threads)
+    return Whisper(name, threads)
 
 
 def transcribe(
