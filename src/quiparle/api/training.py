@@ -1,16 +1,13 @@
 """The public functions that train models. Each writes one file, which is checked before work starts."""
 
-from collections.abc import Sequence
 from functools import partial
 
-from quiparle import models
 from quiparle.errors import QuiparleError, UsageError
 from quiparle.formats.files import check_writable, write_file
 from quiparle.options import EVENTS_STEPS, WORLD_COMPONENTS, WORLD_RANK, Progress, StrPath, no_progress
 from quiparle.parallel import thread_count
-from quiparle.pipeline import Pipeline, own_threads
-from quiparle.tracking.enrolment import band_of
-from quiparle.training import calibration, corpus, world
+from quiparle.pipeline import own_threads
+from quiparle.training import corpus, world
 from quiparle.training.manifest import read_manifest
 
 
@@ -66,33 +63,3 @@ def train_events(
         )
         model = events.train(sounds, steps, threads, lambda done: progress("training", done, 1))
     write_file(output, model, overwrite=overwrite)
-
-
-def train_calibration(
-    recordings: Sequence[StrPath],
-    output: StrPath,
-    *,
-    voice_model: StrPath | None = None,
-    overwrite: bool = False,
-    threads: int | None = None,
-    progress: Progress = no_progress,
-) -> None:
-    """A calibration from recordings, or folders of them, each with an RTTM file whose labels are people."""
-    files = calibration.labelled_recordings(recordings)
-    check_writable(output, overwrite, [*files, *(file.with_suffix(".rttm") for file in files)])
-    pipeline = Pipeline(voice_model=voice_model, threads=threads)
-    start, sessions = pipeline.calibration, list[calibration.Session]()
-    for done, file in enumerate(files):
-        progress("reading", done, len(files))
-        sessions += calibration.sessions_of(file)
-    events = models.events_model(None, pipeline.threads)
-    with own_threads():
-        fitted = calibration.train(
-            sessions,
-            pipeline.voices,
-            start,
-            pipeline.profile,
-            partial(band_of, events=events),
-            lambda done: progress("fitting", done, 1),
-        )
-    write_file(output, fitted.serialised(), overwrite=overwrite)
