@@ -1,0 +1,46 @@
+"""Profiles as the library stores them, and the one voice model that the indexed ones come from."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from quiparle.arrays import Floats
+from quiparle.library.store import Database
+from quiparle.voiceprints.profile import BANDS
+
+_STORED = np.dtype("<f4")
+
+
+class IndexingModel(NamedTuple):
+    fingerprint: str
+    source: str
+    """What to give as `voice_model` to load it."""
+
+
+def indexing_model(db: Database) -> IndexingModel | None:
+    row = db.execute("SELECT fingerprint, source FROM indexing_model").fetchone()
+    return row and IndexingModel(row[0], os.fsdecode(row[1]))
+
+
+def packed(profile: Floats | None) -> bytes | None:
+    return None if profile is None else profile.astype(_STORED).tobytes()
+
+
+def unpacked(blobs: Sequence[bytes]) -> Floats:
+    """A stack of one or more profiles."""
+    return np.frombuffer(bytearray().join(blobs), _STORED).reshape(len(blobs), len(BANDS), -1)
+
+
+def refresh_centroid(db: Database, voice: int) -> None:
+    """Call after any change to a voice's speakers or clips."""
+    blobs = db.execute(
+        """SELECT profile FROM speakers WHERE voice = :voice AND profile IS NOT NULL
+           UNION ALL
+           SELECT profile FROM clips JOIN clip_profiles ON clip = id
+           WHERE voice = :voice AND model = (SELECT fingerprint FROM indexing_model)""",
+        {"voice": voice},
+    ).fetchall()
+    total = unpacked([blob for (blob,) in blobs]).sum(axis=0) if blobs else None
+    db.execute("REPLACE INTO centroids (voice, profile) VALUES (?, ?)", (voice, packed(total)))
