@@ -4,6 +4,8 @@ import sys
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 # The package imports its model converter, which reports the import over the network. It does
 # without the converter when that import fails, and a None entry makes it fail.
 _CONVERTER = "openvino.tools.ovc"
@@ -13,6 +15,10 @@ import openvino.opset13 as ops  # noqa: E402
 
 if _blocked:
     del sys.modules[_CONVERTER]
+
+# The bindings build their tables of NumPy types on first use, and two threads that get there together
+# wait for each other for ever. So the first use is here, under the import lock.
+ov.Type(ov.Tensor(np.zeros(1, np.float32)).data.dtype).to_dtype()
 
 __all__ = ["core", "ops", "ov"]
 
