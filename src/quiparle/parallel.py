@@ -2,13 +2,17 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from quiparle.errors import UsageError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_alone = ContextVar("alone", default=False)
 
 
 def thread_count(requested: int | None) -> int:
@@ -17,6 +21,16 @@ def thread_count(requested: int | None) -> int:
         raise UsageError(f"threads must be 1 or more, not {requested}")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(requested or cores, cores)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Within this, `parallel_map` starts no threads: the caller already runs a job on each core."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item], threads: int) -> list[Outcome]:
@@ -41,7 +55,7 @@ def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item], thr
         except BaseException as failure:
             failures.append(failure)
 
-    others = [threading.Thread(target=work) for _ in range(threads - 1)]
+    others = [threading.Thread(target=work) for _ in range(0 if _alone.get() else threads - 1)]
     for thread in others:
         thread.start()
     work()

@@ -112,7 +112,7 @@ def run_each(
         try:
             with progress_bar(file if len(files) == 1 else f"{number}/{len(files)} {file}") as progress:
                 result = job(file, progress)
-            outputs.emit(file, result)
+            outputs.emit(file, result, audio=file, stream=arguments.stream)
         except (AudioError, OutputError) as error:
             report(error)
             status = 1
