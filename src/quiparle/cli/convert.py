@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from pathlib import Path
 
 from quiparle import formats
 from quiparle.cli.outputs import Outputs, add_output_options
@@ -28,6 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="S1=NAME",
         help="name the speaker with this id or name (repeatable); S1= removes the name",
     )
+    parser.add_argument("--audio", type=Path, metavar="FILE", help="the recording, for a report to play")
+    parser.add_argument("--stream", type=int, metavar="N", help="its audio stream, counting from 0")
     add_output_options(parser)
 
 
@@ -52,7 +55,15 @@ def run(arguments: argparse.Namespace) -> int:
         if not any(old in (speaker.id, speaker.name) for speaker in speakers):
             known = one_line(", ".join(dict.fromkeys(speaker.id for speaker in speakers))) or "none"
             raise UsageError(f'no speaker is called "{old}"; the speakers are: {known}')
-    outputs = Outputs(arguments, [source for source, _ in results], also_read=arguments.results)
+    audio = []
+    if arguments.audio:
+        from quiparle.audio.decode import open_audio
+
+        if len(results) != 1:
+            raise UsageError(f"--audio is the sound of one recording, not {len(results)}; convert each alone")
+        with open_audio(arguments.audio, stream=arguments.stream):  # the wrong file fails before any output
+            audio.append(str(arguments.audio))
+    outputs = Outputs(arguments, [source for source, _ in results], also_read=[*arguments.results, *audio])
     for source, result in results:
-        outputs.emit(source, renamed(result, names))
+        outputs.emit(source, renamed(result, names), arguments.audio, arguments.stream)
     return 0

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from quiparle import formats
 from quiparle.errors import OutputError, UsageError
-from quiparle.formats.files import check_writable, encode
+from quiparle.formats.files import StrPath, check_writable, encode
 from quiparle.formats.stems import distinct_stems, folded, stem_of
 from quiparle.result import Result
 
@@ -105,8 +105,10 @@ class Outputs:
                 suspects = by_inode.get(_inode(path), []) + by_inode.get(-1, [])
                 check_writable(path, self._overwrite, suspects, parents=index >= len(self._files))
 
-    def emit(self, source: str, result: Result) -> None:
-        """Write or print the result of one of the inputs."""
+    def emit(
+        self, source: str, result: Result, audio: StrPath | None = None, stream: int | None = None
+    ) -> None:
+        """Write or print the result of one of the inputs. A report plays that `stream` of `audio`."""
         if self._stems[source] != stem_of(source) == result.recording.name:
             # Two recordings of one name would run together in RTTM and in scoring.
             result = replace(result, recording=replace(result.recording, name=self._stems[source]))
@@ -117,13 +119,15 @@ class Outputs:
                 raise OutputError(f"the folder {self._folder} cannot be made: {error.strerror}") from None
         targets = self._targets(source)
         for path, format in targets:
-            formats.write(result, path, format=format.name, overwrite=self._overwrite)
+            formats.write(
+                result, path, format=format.name, overwrite=self._overwrite, audio=audio, stream=stream
+            )
         if self._printed and self._printed.name == "json" and self._several:
             from quiparle.formats.native import render_line
 
             print_text(render_line(result))
         elif self._printed:
-            print_text(formats.render(result, self._printed.name))
+            print_text(formats.render(result, self._printed.name, audio=audio, stream=stream))
         elif not targets:
             from quiparle.formats.summary import summarise
 

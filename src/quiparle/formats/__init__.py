@@ -17,13 +17,14 @@ from quiparle.result import Result
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    """`joinable` formats can hold several recordings, one after the other."""
+    """`joinable` formats can hold several recordings, one after the other; `audible` ones, the sound."""
 
     name: str
     module: str
     aliases: tuple[str, ...] = ()
     readable: bool = False
     joinable: bool = False
+    audible: bool = False
 
     def load(self) -> ModuleType:
         return importlib.import_module(f"{__name__}.{self.module}")
@@ -39,6 +40,7 @@ FORMATS = (
     Format("tsv", "tsv", ("ina",), readable=True),
     Format("txt", "txt", ("text",)),
     Format("md", "markdown", ("markdown",), joinable=True),
+    Format("html", "view.report", ("htm",), audible=True),
     Format("srt", "srt"),
     Format("vtt", "vtt", ("webvtt",)),
     Format("ctm", "ctm", joinable=True),
@@ -67,8 +69,10 @@ def of_path(path: StrPath) -> Format | None:
     return _SPELLINGS.get(".".join(parts[-2:])) or _SPELLINGS.get("".join(parts[-1:]))
 
 
-def render(result: Result, format: str) -> str:
-    text: str = named(format).load().render(result)
+def render(result: Result, format: str, *, audio: StrPath | None = None, stream: int | None = None) -> str:
+    """`audio` is the recording's file and `stream` its audio stream, for a format that holds the sound."""
+    found = named(format)
+    text: str = found.load().render(result, audio, stream) if found.audible else found.load().render(result)
     return text
 
 
@@ -90,5 +94,14 @@ def format_for(path: StrPath, format: str | None = None) -> Format:
     return found
 
 
-def write(result: Result, path: StrPath, *, format: str | None = None, overwrite: bool = False) -> None:
-    write_file(path, render(result, format_for(path, format).name), overwrite=overwrite)
+def write(
+    result: Result,
+    path: StrPath,
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+    audio: StrPath | None = None,
+    stream: int | None = None,
+) -> None:
+    text = render(result, format_for(path, format).name, audio=audio, stream=stream)
+    write_file(path, text, overwrite=overwrite)

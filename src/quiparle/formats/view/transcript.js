@@ -34,7 +34,10 @@ export class Transcript {
     this.#reach = passages.map(({ end }) => (latest = Math.max(latest, end)));
     this.#nodes = passages.map((passage, index) => {
       const words = el("p", { dir: "auto", class: passage.words.length ? "words" : "length" });
-      for (const [, text] of passage.words) words.appendChild(document.createElement("span")).textContent = text;
+      for (const [, text] of passage.words) {
+        words.appendChild(document.createElement("span")).textContent = text.trimEnd();
+        if (text.endsWith(" ")) words.append(" ");
+      }
       if (!passage.words.length) words.append(`${(passage.end - passage.start).toFixed(1)} s`);
       return el(
         "div",
