@@ -1,0 +1,14 @@
+from .api.calibration import train_calibration as train_calibration
+from .api.recordings import diarize as diarize
+from .api.recordings import events as events
+from .api.tracking import track as track
+from .api.training import train_events as train_events
+from .api.training import train_world as train_world
+from .api.transcription import transcribe as transcribe
+from .api.voices import enroll as enroll
+from .errors import QuiparleError as QuiparleError
+from .formats import read as read
+from .formats import render as render
+from .formats import write as write
+from .result import Result as Result
+from .scoring import score as score
