@@ -79,8 +79,9 @@ def _keep(store: Store, name: str, speech: Sequence[Floats], pipeline: Pipeline)
 
 def _ready(library: StrPath | None, options: PipelineOptions) -> tuple[Store, Pipeline]:
     store, pipeline = Store(library), Pipeline(**options)
-    with store.reading():  # a file that is no library is refused before any work
-        pipeline.load(voices=True)
+    with store.reading():
+        pass  # a file that is no library is refused before any work
+    pipeline.load(voices=True)
     return store, pipeline
 
 

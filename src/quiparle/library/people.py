@@ -10,7 +10,7 @@ from quiparle.errors import LibraryError, UsageError
 from quiparle.formats.labels import one_line
 from quiparle.formats.stems import folded
 from quiparle.library.profiles import refresh_centroid
-from quiparle.library.store import Database
+from quiparle.library.store import Database, page
 from quiparle.result import Gender
 
 LONGEST_NAME = 200
@@ -150,7 +150,8 @@ def forget(db: Database, voice: int) -> None:
     query = "SELECT DISTINCT recording FROM speakers WHERE voice = ?"
     for (recording,) in db.execute(query, (voice,)).fetchall():
         db.execute(
-            """UPDATE speakers SET voice = ?, link = 'forgotten', confidence = NULL, profile = NULL
+            """UPDATE speakers SET voice = ?, confidence = NULL, profile = NULL,
+                   link = CASE link WHEN 'reassigned' THEN link ELSE 'forgotten' END
                WHERE voice = ? AND recording = ?""",
             (new_voice(db), voice, recording),
         )
@@ -167,6 +168,7 @@ def listed(
     offset: int = 0,
 ) -> list[Voice]:
     """Those who talk most come first."""
+    page(limit, offset)
     rows = db.execute(
         f"""SELECT id, name, total(seconds * CASE gender WHEN 'female' THEN 1 WHEN 'male' THEN -1 END),
                    (SELECT total(seconds) FROM clips WHERE voice = voices.id),

@@ -63,7 +63,6 @@ CREATE INDEX recordings_by_sound ON recordings (sound);
 CREATE TABLE timelines (
     recording INTEGER PRIMARY KEY REFERENCES recordings ON DELETE CASCADE,
     events TEXT NOT NULL, -- JSON: [start, end, kind]
-    reassigned TEXT NOT NULL, -- JSON: [start, end, label, band] of the turns that a user gave away
     rewritten TEXT NOT NULL, -- JSON: [start, end] of the words that a user corrected
     envelope BLOB NOT NULL -- a byte of loudness for each tenth of a second
 );
@@ -73,7 +72,7 @@ CREATE TABLE speakers (
     recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
     label TEXT NOT NULL,
     voice INTEGER NOT NULL REFERENCES voices,
-    link TEXT NOT NULL CHECK (link IN ('automatic', 'confirmed', 'forgotten')),
+    link TEXT NOT NULL CHECK (link IN ('automatic', 'confirmed', 'reassigned', 'forgotten')),
     confidence REAL,
     gender TEXT,
     seconds REAL NOT NULL,

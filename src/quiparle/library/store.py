@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from quiparle.errors import LibraryError
+from quiparle.errors import LibraryError, UsageError
 from quiparle.options import StrPath
 
 Database = sqlite3.Connection
@@ -57,6 +57,12 @@ def _lay_out(db: Database) -> None:
             statement = ""
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def page(limit: int | None, offset: int) -> slice:
+    if not (0 <= offset < 2**60 and 0 <= (limit or 0) < 2**60):
+        raise UsageError(f"a limit and an offset are counts from 0, not {limit} and {offset}")
+    return slice(offset, None if limit is None else offset + limit)
 
 
 class Store:

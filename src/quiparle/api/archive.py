@@ -1,0 +1,232 @@
+"""Searching, reading and correcting the indexed recordings.
+
+A recording is given by its id, its path or its file's stem; a voice by its name or its id.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from quiparle.errors import AudioError, LibraryError, OutputError, UsageError
+from quiparle.formats.files import check_writable, write_file
+from quiparle.formats.labels import one_line
+from quiparle.library import catalogue, corrections, cutting, entries, people, search, transcripts
+from quiparle.library.catalogue import Indexed, Which
+from quiparle.library.entries import Entry
+from quiparle.library.people import Voice
+from quiparle.library.search import Hit, Scope, TalkTime
+from quiparle.library.store import Database, Store, page
+from quiparle.library.tokens import phrases, tokens
+from quiparle.library.walking import OnError, stop
+from quiparle.options import StrPath
+from quiparle.result import Result
+
+LONGEST_QUERY = 1000
+
+
+def _scope(db: Database, who: str | None, within: Which | Sequence[Which] = ()) -> Scope:
+    chosen = [within] if isinstance(within, int | str | os.PathLike) else within
+    return Scope(_voice(db, who), catalogue.resolve_all(db, chosen) or None)
+
+
+def _voice(db: Database, who: str | None) -> int | None:
+    return None if who is None else people.resolve(db, who)
+
+
+def find(
+    text: str | None = None,
+    *,
+    who: str | None = None,
+    within: Which | Sequence[Which] = (),
+    limit: int | None = None,
+    offset: int = 0,
+    library: StrPath | None = None,
+) -> list[Hit]:
+    """The sentences that hold every word and every "quoted phrase" of the text, whatever case and accents.
+
+    Without a text, all the turns of `who`. Hits come by recording, oldest in the library first, then by time.
+    """
+    if not text and who is None:
+        raise UsageError("give a text to find, a person with --who, or both")
+    if text and len(text) > LONGEST_QUERY:
+        raise UsageError(f"a query has at most {LONGEST_QUERY} characters, not {len(text)}")
+    with Store(library).reading() as db:
+        scope, wanted = _scope(db, who, within), page(limit, offset)
+        return list(
+            search.said(db, phrases(text), scope, wanted) if text else search.turns(db, scope, wanted)
+        )
+
+
+def samples(who: str, *, limit: int | None = 3, offset: int = 0, library: StrPath | None = None) -> list[Hit]:
+    """A voice's longest turn in each of its recordings."""
+    with Store(library).reading() as db:
+        return list(search.turns(db, _scope(db, who), page(limit, offset), longest=True))
+
+
+def talk_time(
+    by: Literal["person", "gender"] = "person",
+    *,
+    who: str | None = None,
+    within: Which | Sequence[Which] = (),
+    library: StrPath | None = None,
+) -> list[TalkTime]:
+    """Seconds of speech, from the largest, each with its share of all the speech `within` the recordings."""
+    if by not in ("person", "gender"):
+        raise UsageError(f'talk time is by "person" or by "gender", not by "{by}"')
+    with Store(library).reading() as db:
+        return search.talk_time(db, by, _scope(db, who, within))
+
+
+def cut_clips(
+    hits: Sequence[Hit],
+    folder: StrPath,
+    *,
+    overwrite: bool = False,
+    library: StrPath | None = None,
+    on_error: OnError = stop,
+) -> list[Path]:
+    """Write the sound of each hit as a FLAC file in the folder. Returns the files."""
+    from quiparle.audio.decode import open_audio
+    from quiparle.audio.encode import encode
+
+    wanted: dict[int, dict[tuple[float, float], Path]] = {}
+    for hit, name in zip(hits, cutting.file_names(hits), strict=True):
+        wanted.setdefault(hit.recording_id, {})[hit.start, hit.end] = Path(folder, name)
+        check_writable(Path(folder, name), overwrite, [hit.path], parents=True)
+    written = []
+    for number, files in wanted.items():
+        source = recording(number, library=library)
+        try:
+            with open_audio(source.path, stream=source.stream) as audio:
+                for span, sound in cutting.cut(audio.blocks(), files):
+                    if not len(sound):
+                        raise AudioError(f"{one_line(source.path)} is shorter than it was; index it again")
+                    Path(folder).mkdir(parents=True, exist_ok=True)
+                    write_file(files[span], encode(sound, "flac"), overwrite=overwrite)
+                    written.append(files[span])
+        except (AudioError, OutputError) as error:
+            on_error(error)
+    return written
+
+
+def recordings(
+    *within: Which,
+    matching: str = "",
+    limit: int | None = None,
+    offset: int = 0,
+    library: StrPath | None = None,
+) -> list[Indexed]:
+    """The indexed recordings, in order of path. `matching` keeps those with all of its words in the path."""
+    with Store(library).reading() as db:
+        rows = db.execute("SELECT id, path FROM recordings ORDER BY path").fetchall()
+        chosen, words = set(catalogue.resolve_all(db, within)), tokens(matching)
+        found = [
+            number
+            for number, path in rows
+            if (not within or number in chosen)
+            and all(w in "".join(tokens(os.fsdecode(path))) for w in words)
+        ]
+        return [catalogue.described(db, number) for number in found[page(limit, offset)]]
+
+
+def recording(which: Which, *, library: StrPath | None = None) -> Indexed:
+    with Store(library).reading() as db:
+        return catalogue.described(db, catalogue.resolve(db, which))
+
+
+def export(which: Which, *, library: StrPath | None = None) -> Result:
+    """A recording with its names and corrections. Each speaker's id is that of their voice."""
+    with Store(library).reading() as db:
+        return entries.result_of(db, entries.load(db, catalogue.resolve(db, which)))
+
+
+def remove(*which: Which, library: StrPath | None = None) -> int:
+    """Erase recordings, or folders of them, from the library, and say how many. Their files stay."""
+    store = Store(library)
+    with store.writing() as db:
+        for one in which:  # a name that several recordings share must not take them all
+            if os.sep not in str(one) and not Path(str(one)).is_dir():
+                catalogue.resolve(db, one)
+        entries.remove(db, found := catalogue.resolve_all(db, which))
+        transcripts.purge_index(db)
+    if found:
+        store.scrub()
+    return len(found)
+
+
+@contextmanager
+def _editing(db: Database, which: Which) -> Iterator[Entry]:
+    entry = entries.load(db, number := catalogue.resolve(db, which))
+    yield entry
+    entries.save(db, number, entry)
+
+
+def _receiver(db: Database, to: str | None) -> int:
+    if to is None:
+        return people.new_voice(db)
+    return people.look_up(db, to) or people.person_called(db, people.checked_name(to))
+
+
+def _check_times(start: float, end: float | None) -> None:
+    if not 0 <= start < (float("inf") if end is None else end) or end == float("inf"):
+        raise UsageError(f"the start ({start:g} s) must be at least 0 and before the end")
+
+
+def detach(
+    which: Which, who: str, *, to: str | None = None, at: float | None = None, library: StrPath | None = None
+) -> Voice:
+    """Say that `who` in this recording is someone else: the voice or new name `to`, or a new unknown voice.
+
+    If several of the recording's speakers were taken for `who`, `at` picks the one who speaks at that time.
+    """
+    with Store(library).writing() as db:
+        with _editing(db, which) as entry:
+            wrong, right = people.resolve(db, who), _receiver(db, to)
+            labels = entry.labels_of(wrong)
+            if not labels:
+                raise LibraryError(f'"{one_line(who)}" is not heard in {one_line(entry.recording.name)}')
+            for label in labels if at is None else [corrections.speech_at(entry, at, None, wrong)[0].speaker]:
+                speaker = entry.speakers[label]
+                speaker.voice, speaker.confidence = right, None
+                speaker.link = "confirmed" if speaker.link == "automatic" else speaker.link
+            people.keep_apart(db, wrong, right)
+        return people.described(db, right)
+
+
+def reassign(
+    which: Which,
+    start: float,
+    end: float | None = None,
+    *,
+    who: str | None = None,
+    to: str | None = None,
+    library: StrPath | None = None,
+) -> Voice:
+    """Give speech, with its words, to the voice or new name `to`, or to a new unknown voice.
+
+    It is the speech of `who`, by default the main speaker, between two times; or the whole turn at `start`.
+    """
+    _check_times(start, end)
+    with Store(library).writing() as db:
+        with _editing(db, which) as entry:
+            turns, right = corrections.speech_at(entry, start, end, _voice(db, who)), _receiver(db, to)
+            for turn in turns:
+                corrections.give(entry, turn, right)
+        return people.described(db, right)
+
+
+def correct_words(
+    which: Which,
+    start: float,
+    end: float,
+    text: str,
+    *,
+    who: str | None = None,
+    library: StrPath | None = None,
+) -> None:
+    """Put `text` in place of the words between two times: only of those of `who`, if that is given."""
+    _check_times(start, end)
+    with Store(library).writing() as db, _editing(db, which) as entry:
+        corrections.rewrite(entry, start, end, one_line(text), _voice(db, who))

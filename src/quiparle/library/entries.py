@@ -1,0 +1,164 @@
+"""All that the library holds of one recording, read and written as a whole."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from quiparle.arrays import Floats
+from quiparle.formats.times import Span
+from quiparle.library import people, transcripts
+from quiparle.library.profiles import packed, unpacked
+from quiparle.library.store import Database
+from quiparle.result import Event, Gender, Models, Recording, Result, Speaker, Turn, Word
+
+Link = Literal["automatic", "confirmed", "reassigned", "forgotten"]
+"""How a speaker came by their voice. A `reassigned` speaker holds only turns that a user gave them."""
+
+UNLINKED = 0
+
+
+@dataclass
+class Appearance:
+    """A speaker of one recording."""
+
+    voice: int = UNLINKED
+    link: Link = "automatic"
+    confidence: float | None = None
+    gender: Gender | None = None
+    profile: Floats | None = None
+
+
+@dataclass
+class Entry:
+    """Turns and words refer to `speakers` by label, which means nothing outside the recording."""
+
+    recording: Recording
+    models: dict[str, str]
+    speakers: dict[str, Appearance]
+    turns: list[Turn]
+    events: list[Event]
+    words: list[Word]
+    envelope: bytes
+    rewritten: list[Span] = field(default_factory=list)
+    """Where a user corrected the words."""
+
+    def labels_of(self, voice: int) -> list[str]:
+        return [label for label, speaker in self.speakers.items() if speaker.voice == voice]
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def turns_of(label: str, stored: str) -> list[Turn]:
+    return [Turn(start, end, label, band) for start, end, band in json.loads(stored)]
+
+
+def load(db: Database, recording: int, *, words: bool = True) -> Entry:
+    name, duration, models, events, rewritten, envelope = db.execute(
+        """SELECT name, duration, models, events, rewritten, envelope
+           FROM recordings JOIN timelines ON recording = id WHERE id = ?""",
+        (recording,),
+    ).fetchone()
+    speakers, turns = {}, []
+    for label, voice, link, confidence, gender, stored, profile in db.execute(
+        """SELECT label, voice, link, confidence, gender, turns, profile FROM speakers
+           WHERE recording = ? ORDER BY rowid""",
+        (recording,),
+    ):
+        speakers[label] = Appearance(voice, link, confidence, gender, profile and unpacked([profile])[0])
+        turns += turns_of(label, stored)
+    return Entry(
+        Recording(name, duration),
+        json.loads(models),
+        speakers,
+        sorted(turns, key=lambda turn: (turn.start, turn.end)),
+        [Event(*event) for event in json.loads(events)],
+        transcripts.load(db, recording) if words else [],
+        envelope,
+        [(start, end) for start, end in json.loads(rewritten)],
+    )
+
+
+def _drop_speakers(db: Database, recording: int) -> list[int]:
+    voices = [
+        voice for (voice,) in db.execute("SELECT voice FROM speakers WHERE recording = ?", (recording,))
+    ]
+    db.execute("DELETE FROM speakers WHERE recording = ?", (recording,))
+    return voices
+
+
+def save(db: Database, recording: int, entry: Entry) -> None:
+    """A speaker who has neither turns nor words is left out."""
+    turns = defaultdict(list)
+    for turn in sorted(entry.turns, key=lambda turn: turn.start):
+        turns[turn.speaker].append((turn.start, turn.end, turn.band))
+    heard = {*turns, *(word.speaker for word in entry.words)}
+    before = _drop_speakers(db, recording)
+    db.executemany(
+        "INSERT INTO speakers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            (
+                *(recording, label, speaker.voice, speaker.link, speaker.confidence, speaker.gender),
+                round(sum(end - start for start, end, _ in turns[label]), 3),
+                _json(turns[label]),
+                packed(speaker.profile),
+            )
+            for label, speaker in entry.speakers.items()
+            if label in heard
+        ],
+    )
+    events = [(event.start, event.end, event.kind) for event in entry.events]
+    db.execute(
+        "REPLACE INTO timelines VALUES (?, ?, ?, ?)",
+        (recording, _json(events), _json(entry.rewritten), entry.envelope),
+    )
+    db.execute(
+        "UPDATE recordings SET duration = ?, models = ? WHERE id = ?",
+        (entry.recording.duration, _json(entry.models), recording),
+    )
+    transcripts.save(db, recording, entry.words)
+    people.settle(db, [*before, *(speaker.voice for speaker in entry.speakers.values())])
+
+
+def remove(db: Database, recordings: Collection[int]) -> None:
+    voices = []
+    for recording in recordings:
+        voices += _drop_speakers(db, recording)
+        transcripts.save(db, recording, [])
+        db.execute("DELETE FROM recordings WHERE id = ?", (recording,))
+    people.settle(db, voices)
+
+
+def without_self_overlap(turns: list[Turn]) -> list[Turn]:
+    """In order of time. Two speakers who became one voice may have talked at once."""
+    kept: list[Turn] = []
+    latest: dict[str, int] = {}
+    for turn in sorted(turns, key=lambda turn: (turn.start, turn.end)):
+        if turn.speaker in latest and turn.start < (last := kept[latest[turn.speaker]]).end:
+            kept[latest[turn.speaker]] = replace(last, end=max(last.end, turn.end))
+        else:
+            latest[turn.speaker] = len(kept)
+            kept.append(turn)
+    return kept
+
+
+def result_of(db: Database, entry: Entry) -> Result:
+    """The recording with one speaker for each voice, under the voice's id."""
+    ids = {label: people.voice_id(speaker.voice) for label, speaker in entry.speakers.items()}
+    speakers = []
+    for voice in dict.fromkeys(speaker.voice for speaker in entry.speakers.values()):
+        parts, name = [entry.speakers[label] for label in entry.labels_of(voice)], people.name_of(db, voice)
+        confidences = [part.confidence for part in parts if name and part.confidence is not None]
+        gender = next((part.gender for part in parts if part.gender), None)
+        speakers.append(Speaker(people.voice_id(voice), name, min(confidences, default=None), gender))
+    return Result(
+        entry.recording,
+        Models(entry.models),
+        tuple(speakers),
+        tuple(without_self_overlap([replace(turn, speaker=ids[turn.speaker]) for turn in entry.turns])),
+        tuple(entry.events),
+        tuple(Word(w.start, w.end, w.text, ids[w.speaker], w.confidence) for w in entry.words),
+    )
