@@ -6,7 +6,6 @@ import html
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -64,14 +63,6 @@ def view_data(result: Result) -> dict[str, Any]:
     }
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
-    """`policy` is the page's Content Security Policy: only its own script and style may run."""
-
-    text: str
-    policy: str
-
-
 def _joined(assets: Sequence[Path], suffix: str) -> tuple[str, str]:
     """The files of one kind as one text, and its hash. Modules that are joined need no imports."""
     texts = (asset.read_text("utf-8") for asset in assets if asset.suffix == suffix)
@@ -79,8 +70,11 @@ def _joined(assets: Sequence[Path], suffix: str) -> tuple[str, str]:
     return text, f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def page(title: str, assets: Sequence[Path], allowed: str, data: Mapping[str, object]) -> Page:
-    """The view and more `assets` in one document, with each item of `data` as JSON under its id."""
+def page(title: str, assets: Sequence[Path], allowed: str, data: Mapping[str, object]) -> str:
+    """The view and more `assets` in one document, with each item of `data` as JSON under its id.
+
+    Its Content Security Policy lets only its own script and style run, and load only what is `allowed`.
+    """
     style, style_hash = _joined([*ASSETS, *assets], ".css")
     script, script_hash = _joined([*ASSETS, *assets], ".js")
     policy = (
@@ -94,4 +88,4 @@ def page(title: str, assets: Sequence[Path], allowed: str, data: Mapping[str, ob
         blocks += f'<script type="application/json" id="{name}">{inert}</script>\n'
     template = (FOLDER / "page.html").read_text("utf-8")
     title = html.escape(one_line(title))
-    return Page(template.format(title=title, policy=policy, style=style, script=script, data=blocks), policy)
+    return template.format(title=title, policy=policy, style=style, script=script, data=blocks)

@@ -44,7 +44,7 @@ export class Lanes {
     }).observe(this.node);
   }
 
-  /** `action(lane)` may give a button for the end of a lane's heading. */
+  /** `action(lane, index)` may give a button for the end of a lane's heading. */
   show(lanes, action) {
     this.#rows = lanes.map((lane) => ({ spans: lane.spans, path: el("path") }));
     const rows = lanes.map((lane, index) => {
@@ -54,7 +54,7 @@ export class Lanes {
       return el(
         "div",
         { class: `lane ${lane.kind}`, "--hue": hue(index) },
-        el("div", { class: "heading" }, name, action?.(lane), el("small", {}, clock(lane.seconds))),
+        el("div", { class: "heading" }, name, action?.(lane, index), el("small", {}, clock(lane.seconds))),
         el("svg", box, this.#rows[index].path),
       );
     });

@@ -66,7 +66,7 @@ export class Player extends EventTarget {
     this.dispatchEvent(new Event("jump"));
   }
 
-  /** Let go of the connection, of which a browser has few. */
+  /** Stop, and let go of what was buffered. */
   close() {
     this.pause();
     this.audio.removeAttribute("src");
@@ -87,15 +87,20 @@ export class Player extends EventTarget {
   }
 }
 
-/** The play button, the buttons that `step` through passages, the time and the speed. */
-export function transport(player, step) {
-  const button = iconButton("play", "Play", () => player.toggle(), "primary");
+/** Keep a button's picture and label in step with the player. */
+export function reflectPlaying(player, button, whenPaused) {
   const reflect = () => {
-    const [icon, label] = player.audio.paused ? ["play", "Play"] : ["pause", "Pause"];
+    const [icon, label] = player.audio.paused ? ["play", whenPaused] : ["pause", "Pause"];
     button.querySelector("path").setAttribute("d", ICONS[icon]);
     button.title = button.ariaLabel = label;
   };
   for (const event of ["play", "pause", "emptied"]) player.audio.addEventListener(event, reflect);
+}
+
+/** The play button, the buttons that `step` through passages, the time and the speed. */
+export function transport(player, step) {
+  const button = iconButton("play", "Play", () => player.toggle(), "primary");
+  reflectPlaying(player, button, "Play");
 
   const now = el("b", {}, clock(0));
   player.addEventListener("time", () => {

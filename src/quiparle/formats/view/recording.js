@@ -55,9 +55,9 @@ export class RecordingView {
   }
 
   handleEvent(event) {
-    const action = this.keys[event.key];
+    const action = this.keys[event.key.length > 1 ? event.key : event.key.toLowerCase()];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target.closest("dialog, select, input[type=search]")) return;
+    if (event.target.closest("dialog, select, input:is([type=search], [type=text])")) return;
     if (event.key === " " && event.target.closest("button, input")) return;
     event.preventDefault();
     action();

@@ -1,0 +1,1 @@
+"""The local page: routes, guards and sound. What it shows and changes is decided by `quiparle.api`."""
