@@ -1,11 +1,15 @@
 """`quiparle train`."""
 
 import argparse
+import importlib
 
 from quiparle.cli import common
 from quiparle.options import EVENTS_STEPS, WORLD_COMPONENTS, WORLD_RANK
+from quiparle.training.choices import CUTOFF, ORDER, ROUNDS, WORDS
 
 _MANIFEST = "a table with the columns path, kind, speaker and gender"
+_SOURCE = "a text with one or more sentences on each line, a folder of .txt files, or an ARPA model"
+_MODULES = {"calibration": "calibration", "lm": "recognisers", "recogniser": "recognisers"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,13 +45,100 @@ def configure(parser: argparse.ArgumentParser) -> None:
         recipe.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
         common.add_threads(recipe)
 
+    _configure_lm(recipes.add_parser("lm", help="an n-gram language model, as ARPA"))
+    _configure_recogniser(
+        recipes.add_parser("recogniser", help="a speech recogniser, for transcribe --model")
+    )
+
+
+def _add_language_options(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--held-out",
+        metavar="TEXT",
+        help="text like the speech to come, to weigh the sources on (default: a tenth of the first source)",
+    )
+    group.add_argument(
+        "--words", type=int, default=WORDS, metavar="N", help="size of the vocabulary (default: %(default)s)"
+    )
+
+
+def _configure_lm(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("texts", nargs="+", metavar="SOURCE", help=_SOURCE)
+    parser.add_argument("--order", type=int, default=ORDER, metavar="N", help="default: %(default)s")
+    parser.add_argument(
+        "--cutoff",
+        type=int,
+        default=CUTOFF,
+        metavar="N",
+        help="the fewest times that a 3-gram or longer must occur (default: %(default)s)",
+    )
+    _add_language_options(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", help="without it, the model is only measured")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+
+
+def _configure_recogniser(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "corpus",
+        nargs="+",
+        metavar="CORPUS",
+        help="STM, TRS, EAF or TextGrid files, tables with the columns path and text, or folders of them",
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="DIR", help="the work is kept in DIR.work")
+    parser.add_argument("--overwrite", action="store_true", help="replace the recogniser in DIR")
+    parser.add_argument(
+        "--tier",
+        dest="tiers",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="an EAF or TextGrid tier that holds speech; may be repeated, and * stands for anything",
+    )
+    parser.add_argument("--skip-problems", action="store_true", help="train on the rest of a faulty corpus")
+    common.add_threads(parser)
+
+    group = parser.add_argument_group("words")
+    group.add_argument("--dictionary", metavar="FILE", help="a word and its phones on each line")
+    group.add_argument(
+        "--espeak", metavar="VOICE", help="pronounce other words as this espeak-ng voice does, not by letter"
+    )
+    group.add_argument(
+        "--text", dest="texts", action="extend", nargs="+", default=[], metavar="SOURCE", help=_SOURCE
+    )
+    _add_language_options(group)
+
+    group = parser.add_argument_group("acoustic models")
+    group.add_argument(
+        "--adaptation",
+        choices=("speaker", "segment"),
+        default="speaker",
+        help="a full transform for each speaker (default), or a diagonal one for each segment",
+    )
+    group.add_argument("--mmi", action="store_true", help="add discriminative training")
+    group.add_argument(
+        "--untranscribed",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="PATH",
+        help="recordings or folders to transcribe and learn from",
+    )
+    group.add_argument(
+        "--rounds",
+        type=int,
+        default=ROUNDS,
+        metavar="N",
+        help="in which they are added (default: %(default)s)",
+    )
+
 
 def run(arguments: argparse.Namespace) -> int:
-    from quiparle.api import training
-
+    module = importlib.import_module(f"quiparle.api.{_MODULES.get(arguments.recipe, 'training')}")
     options = {
         name: value for name, value in vars(arguments).items() if name not in {"run", "recipe", "version"}
     }
     with common.progress_bar(arguments.recipe) as progress:
-        getattr(training, f"train_{arguments.recipe}")(progress=progress, **options)
+        report = getattr(module, f"train_{arguments.recipe}")(progress=progress, **options)
+    if report is not None:
+        print(report)
     return 0

@@ -1,0 +1,1 @@
+"""From transcribed recordings to a recogniser, after LIUM's recipe for ESTER."""

@@ -1,0 +1,1 @@
+"""The recogniser that `quiparle train recogniser` makes, run by Kaldi's programs."""
