@@ -12,7 +12,8 @@ from typing import Literal
 from quiparle.errors import AudioError, LibraryError, OutputError, UsageError
 from quiparle.formats.files import check_writable, write_file
 from quiparle.formats.labels import one_line
-from quiparle.library import catalogue, corrections, cutting, entries, people, search, transcripts
+from quiparle.formats.stems import distinct_stems
+from quiparle.library import catalogue, corrections, entries, people, search, transcripts
 from quiparle.library.catalogue import Indexed, Which
 from quiparle.library.entries import Entry
 from quiparle.library.people import Voice
@@ -88,27 +89,28 @@ def cut_clips(
     on_error: OnError = stop,
 ) -> list[Path]:
     """Write the sound of each hit as a FLAC file in the folder. Returns the files."""
-    from quiparle.audio.decode import open_audio
-    from quiparle.audio.encode import encode
+    from quiparle.library.cutting import cut
 
-    wanted: dict[int, dict[tuple[float, float], Path]] = {}
-    for hit, name in zip(hits, cutting.file_names(hits), strict=True):
-        wanted.setdefault(hit.recording_id, {})[hit.start, hit.end] = Path(folder, name)
-        check_writable(Path(folder, name), overwrite, [hit.path], parents=True)
+    stems, wanted = distinct_stems(hit.path for hit in hits), dict[int, dict[Path, Hit]]()
+    for hit in hits:
+        file = Path(folder, f"{stems[hit.path]}_{hit.start:08.2f}-{hit.end:08.2f}.flac")
+        check_writable(file, overwrite, [hit.path], parents=True)
+        wanted.setdefault(hit.recording_id, {})[file] = hit
     written = []
     for number, files in wanted.items():
-        source = recording(number, library=library)
         try:
-            with open_audio(source.path, stream=source.stream) as audio:
-                for span, sound in cutting.cut(audio.blocks(), files):
-                    if not len(sound):
-                        raise AudioError(f"{one_line(source.path)} is shorter than it was; index it again")
-                    Path(folder).mkdir(parents=True, exist_ok=True)
-                    write_file(files[span], encode(sound, "flac"), overwrite=overwrite)
-                    written.append(files[span])
+            for file, sound in zip(files, cut(Store(library), number, files.values()), strict=True):
+                Path(folder).mkdir(parents=True, exist_ok=True)
+                write_file(file, sound, overwrite=overwrite)
+                written.append(file)
         except (AudioError, OutputError) as error:
             on_error(error)
     return written
+
+
+def has_words(*, library: StrPath | None = None) -> bool:
+    with Store(library).reading() as db:
+        return bool(db.execute("SELECT 1 FROM passages").fetchone())
 
 
 def recordings(
@@ -147,7 +149,7 @@ def remove(*which: Which, library: StrPath | None = None) -> int:
     store = Store(library)
     with store.writing() as db:
         for one in which:  # a name that several recordings share must not take them all
-            if os.sep not in str(one) and not Path(str(one)).is_dir():
+            if catalogue.called(db, one):
                 catalogue.resolve(db, one)
         entries.remove(db, found := catalogue.resolve_all(db, which))
         transcripts.purge_index(db)

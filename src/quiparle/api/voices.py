@@ -17,7 +17,7 @@ from quiparle.library import clips, people
 from quiparle.library.model import name_throughout
 from quiparle.library.people import Voice
 from quiparle.library.store import Store
-from quiparle.library.walking import OnError, media_in, stop
+from quiparle.library.walking import OnError, is_folder, media_in, stop
 from quiparle.options import StrPath, no_progress
 from quiparle.pipeline import Pipeline
 from quiparle.tracking.enrolment import LEAST_SPEECH
@@ -111,7 +111,7 @@ def enroll(
     if not speech:
         raise AudioError(f'"{name}" is not enrolled, as no clip could be used')
     _keep(store, name, speech, pipeline)
-    name_throughout(store, threads=pipeline.threads)
+    name_throughout(store, pipeline)
     return voice(name, library=library)
 
 
@@ -125,7 +125,7 @@ def enroll_folder(
 ) -> list[Voice]:
     """Enroll one person for each file in the folder and each subfolder, under its name."""
     files: dict[str, list[Path]] = {}
-    for file in media_in(Path(folder), stop if not Path(folder).is_dir() else on_error):
+    for file in media_in(Path(folder), on_error if is_folder(folder) else stop):
         first, *deeper = file.relative_to(folder).parts
         files.setdefault(first if deeper else file.stem, []).append(file)
     if not files:
@@ -142,7 +142,7 @@ def enroll_folder(
         if speech := _speech(sources, pipeline, on_error, stream=stream):
             _keep(store, name, speech, pipeline)
             names.append(name)
-    name_throughout(store, threads=pipeline.threads)
+    name_throughout(store, pipeline)
     return list(dict.fromkeys(voice(name, library=library) for name in names))
 
 

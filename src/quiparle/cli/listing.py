@@ -62,19 +62,6 @@ def _table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str], encoding: 
     return "".join("  ".join(line).rstrip() + "\n" for line in zip(*padded, strict=True))
 
 
-def _csv(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
-    import csv
-    import io
-
-    from quiparle.formats.spreadsheet import _cell
-
-    table = io.StringIO()
-    writer = csv.writer(table, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_cell(v) if isinstance(v := row[key], str) else v for key in columns] for row in rows)
-    return table.getvalue() if table.getvalue().isascii() else "\ufeff" + table.getvalue()
-
-
 class Listing:
     """Where a list goes, checked before the work is done."""
 
@@ -89,16 +76,19 @@ class Listing:
             check_writable(self._file, self._overwrite, [Store(arguments.library).path])
 
     def emit(
-        self, rows: Sequence[Mapping[str, Any]], columns: Sequence[str], empty: str, wide: Sequence[str] = ()
+        self, items: Sequence[object], columns: Sequence[str], empty: str, wide: Sequence[str] = ()
     ) -> None:
         """`empty` is the notice for a list without rows. A table leaves out the `wide` columns."""
+        from quiparle.formats.spreadsheet import table
+
+        rows = [{column: getattr(item, column) for column in columns} for item in items]
         if not rows:
             print(f"note: {empty}", file=sys.stderr)
         if self._format == "json":
-            lines = (json.dumps({key: row[key] for key in columns}, ensure_ascii=False) for row in rows)
+            lines = (json.dumps(row, ensure_ascii=False) for row in rows)
             text = "[" + ",\n ".join(lines) + "]\n"
         elif self._format == "csv":
-            text = _csv(rows, columns)
+            text = table(columns, (row.values() for row in rows))
         else:
             encoding = "utf-8" if self._file else sys.stdout.encoding or "utf-8"
             text = _table(rows, [key for key in columns if key not in wide], encoding) if rows else ""

@@ -1,7 +1,6 @@
 """`quiparle voices`."""
 
 import argparse
-from dataclasses import asdict
 
 from quiparle.cli import common
 from quiparle.cli.listing import Listing, add_listing_options, say
@@ -38,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if action == "list":
         Listing(arguments).emit(
-            [asdict(voice) for voice in api.voices(named=arguments.named, library=library)],
+            api.voices(named=arguments.named, library=library),
             ["id", "name", "gender", "enrolled", "recordings", "talk_time"],
             "there are no such voices; add some with `quiparle enroll` or `quiparle index`",
         )

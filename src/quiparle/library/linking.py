@@ -8,7 +8,6 @@ from quiparle.arrays import Floats, Ints
 from quiparle.library import people
 from quiparle.library.profiles import refresh_centroid, unpacked
 from quiparle.library.store import Database
-from quiparle.options import THRESHOLD
 from quiparle.stats.calibration import open_set_probabilities, sigmoid
 from quiparle.voiceprints.comparison import Calibration
 
@@ -16,8 +15,8 @@ from quiparle.voiceprints.comparison import Calibration
 class Linker:
     """The centroid of every voice, kept in memory between transactions. Discard it if one fails."""
 
-    def __init__(self, calibration: Calibration) -> None:
-        self._calibration = calibration
+    def __init__(self, calibration: Calibration, threshold: float) -> None:
+        self._calibration, self._threshold = calibration, threshold
         self._revision = 0
         self._rows: dict[int, int] = {}
         self._voices: Ints = np.zeros(0, int)
@@ -60,7 +59,7 @@ class Linker:
         if not len(voices):
             return [None] * len(profiles)
         return [
-            (int(voices[row.argmax()]), round(float(row.max()), 4)) if row.max() >= THRESHOLD else None
+            (int(voices[row.argmax()]), round(float(row.max()), 4)) if row.max() >= self._threshold else None
             for row in open_set_probabilities(ratios, len(voices))
         ]
 
@@ -75,6 +74,8 @@ class Linker:
             if voice in self._rows:
                 voices, [ratios] = self._ratios(self._centroids[[self._rows[voice]]])
                 chances = sigmoid(ratios - np.log(max(1, len(voices))))
-                found = (chances >= THRESHOLD) & ~np.isin(voices, [*named, *people.apart_from(db, voice)])
+                found = (chances >= self._threshold) & ~np.isin(
+                    voices, [*named, *people.apart_from(db, voice)]
+                )
                 people.merge(db, voices[found].tolist(), voice)
         db.execute("UPDATE voices SET unsought = 0 WHERE unsought")

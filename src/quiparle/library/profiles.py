@@ -24,6 +24,10 @@ def indexing_model(db: Database) -> IndexingModel | None:
     return row and IndexingModel(row[0], os.fsdecode(row[1]))
 
 
+def is_indexed_with(db: Database, model: IndexingModel) -> bool:
+    return (current := indexing_model(db)) is not None and current.fingerprint == model.fingerprint
+
+
 def packed(profile: Floats | None) -> bytes | None:
     return None if profile is None else profile.astype(_STORED).tobytes()
 
@@ -31,6 +35,12 @@ def packed(profile: Floats | None) -> bytes | None:
 def unpacked(blobs: Sequence[bytes]) -> Floats:
     """A stack of one or more profiles."""
     return np.frombuffer(bytearray().join(blobs), _STORED).reshape(len(blobs), len(BANDS), -1)
+
+
+def has_centroid(db: Database, voice: int) -> bool:
+    return bool(
+        db.execute("SELECT 1 FROM centroids WHERE voice = ? AND profile NOT NULL", (voice,)).fetchone()
+    )
 
 
 def refresh_centroid(db: Database, voice: int) -> None:

@@ -52,10 +52,10 @@ CREATE TABLE recordings (
     modified TEXT NOT NULL, -- nanoseconds, which may not fit in 64 bits
     sketch BLOB NOT NULL, -- a digest of parts of the file
     sound BLOB NOT NULL, -- a digest of the envelope
-    duration REAL NOT NULL,
-    outdated INTEGER NOT NULL DEFAULT 0, -- its profiles went with the previous voice model
+    duration REAL NOT NULL DEFAULT 0,
+    outdated INTEGER NOT NULL, -- its profiles went with the previous voice model
     settings TEXT NOT NULL, -- JSON: the options that it was indexed with
-    models TEXT NOT NULL -- JSON
+    models TEXT NOT NULL DEFAULT '{}' -- JSON
 );
 CREATE INDEX recordings_by_name ON recordings (name);
 CREATE INDEX recordings_by_sound ON recordings (sound);

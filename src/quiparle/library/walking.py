@@ -7,6 +7,7 @@ from pathlib import Path
 
 from quiparle.errors import AudioError, QuiparleError
 from quiparle.formats.labels import one_line
+from quiparle.options import StrPath
 
 OnError = Callable[[QuiparleError], None]
 """Called with each input that fails, after which the others go on."""
@@ -29,6 +30,14 @@ def unreadable(path: str | Path, error: OSError) -> AudioError:
     if isinstance(error, FileNotFoundError):
         return AudioError(f"{one_line(str(path))} does not exist")
     return AudioError(f"{one_line(str(path))} cannot be read: {(error.strerror or str(error)).lower()}")
+
+
+def is_folder(path: StrPath) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (Path's own raises on a name that is too long or out of reach)
+
+
+def is_there(path: StrPath) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (likewise)
 
 
 def media_in(folder: Path, on_error: OnError) -> Iterator[Path]:

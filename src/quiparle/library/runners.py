@@ -1,0 +1,134 @@
+"""Running jobs on this machine or on a Dask cluster. Outcomes come in the jobs' order, whoever is faster."""
+
+import importlib
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from itertools import count, groupby
+from typing import Any
+
+from quiparle.errors import AudioError, QuiparleError
+from quiparle.formats.labels import one_line
+from quiparle.library.jobs import Job, Outcome, examine
+from quiparle.library.profiles import IndexingModel
+from quiparle.options import Progress
+from quiparle.pipeline import own_threads
+
+Done = tuple[Job, Outcome | QuiparleError]
+
+log = logging.getLogger("quiparle")
+_AHEAD_PER_THREAD = 8
+_AHEAD_ON_A_CLUSTER = 2000
+
+
+def _in_order(jobs: Iterable[Job], submit: Callable[[Job], Any], ahead: int) -> Iterator[tuple[Job, Any]]:
+    started = deque[tuple[Job, Any]]()
+    for job in jobs:
+        started.append((job, submit(job)))
+        if len(started) > ahead:
+            yield started.popleft()
+    while started:
+        yield started.popleft()
+
+
+def locally(
+    jobs: Iterable[Job], model: IndexingModel, size: int, threads: int, progress: Progress
+) -> Generator[Done]:
+    """`size` is that of all the files. One that is a small part of it gets one thread, beside others."""
+    stopped = threading.Event()
+
+    def heed(*_: object) -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    def is_small(job: Job) -> bool:
+        return threads > 1 and job.words is None and job.file.size * 4 * threads <= size
+
+    with own_threads(), ThreadPoolExecutor(threads) as pool:
+        submit = partial(
+            pool.submit, partial(examine, model=model, threads=threads, progress=heed, side_by_side=True)
+        )
+        try:
+            for small, run in groupby(jobs, is_small):
+                if small:
+                    started = _in_order(run, submit, _AHEAD_PER_THREAD * threads)
+                    yield from ((job, future.result()) for job, future in started)
+                else:
+                    yield from ((job, examine(job, model, threads, progress)) for job in run)
+        finally:
+            stopped.set()
+            pool.shutdown(cancel_futures=True)
+
+
+class _Notices(logging.Handler):
+    """What the thread that made it logs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[str] = []
+        self._thread = threading.get_ident()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._thread:
+            self.lines.append(record.getMessage())
+
+
+def _on_a_worker(job: Job, model: IndexingModel) -> tuple[Outcome | QuiparleError, list[str]]:
+    from distributed import get_worker
+
+    log.addHandler(notices := _Notices())
+    try:
+        return examine(job, model, get_worker().state.nthreads, side_by_side=True), notices.lines
+    finally:
+        log.removeHandler(notices)
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """A client with Dask's own configuration, TLS included."""
+    try:
+        dask = importlib.import_module("distributed")
+    except ImportError:
+        raise QuiparleError("--cluster needs Dask; install quiparle with its `cluster` extra") from None
+    try:
+        client = dask.Client(address, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError, AssertionError) as error:
+        raise QuiparleError(
+            one_line(
+                f"no Dask scheduler can be used at {address}: {error}; check the address and TLS settings"
+            )
+        ) from None
+    with client:
+        if not client.nthreads():
+            log.warning(f"the scheduler at {address} has no workers yet; waiting for one")
+        yield client
+
+
+def on_cluster(jobs: Iterable[Job], model: IndexingModel, client: Any) -> Generator[Done]:
+    """The scheduler gives the jobs of a worker that dies to another."""
+    from distributed import KilledWorker
+
+    numbers = count()
+
+    def submit(job: Job) -> Any:
+        return client.submit(_on_a_worker, job, model, pure=False, priority=-next(numbers))
+
+    try:
+        for job, future in _in_order(jobs, submit, _AHEAD_ON_A_CLUSTER):
+            try:
+                outcome, notices = future.result()
+            except KilledWorker:
+                cause = "every worker that took it died, perhaps for lack of memory"
+                outcome, notices = AudioError(f"{one_line(job.file.path)} could not be indexed: {cause}"), []
+            for notice in notices:
+                log.warning(notice)
+            yield job, outcome
+    except QuiparleError:
+        raise
+    except Exception as error:  # Dask has many ways to say that the scheduler is gone
+        cause = one_line(str(error) or type(error).__name__)
+        raise QuiparleError(f"the cluster failed ({cause}); run the command again to go on") from None
