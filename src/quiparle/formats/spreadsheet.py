@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable, Sequence
 
 from quiparle.formats.drafts import has_bands
 from quiparle.formats.labels import genders_by_label, labels, one_line
@@ -16,6 +17,16 @@ _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@＝＋－＠])""")
 
 def _cell(text: str) -> str:
     return _FORMULA.sub(r"\1'", one_line(text))
+
+
+def table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """Text stays text in a spreadsheet, even if it looks like a formula."""
+    file = io.StringIO()
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_cell(value) if isinstance(value, str) else value for value in row] for row in rows)
+    text = file.getvalue()
+    return text if text.isascii() else "\ufeff" + text  # Excel reads UTF-8 only after this mark
 
 
 def render(result: Result) -> str:
@@ -34,10 +45,8 @@ def render(result: Result) -> str:
     rows += [
         (*times, [kind, "", "", "", ""]) for kind in kinds_to_show(result) for times in heard(result, kind)
     ]
-    table = io.StringIO()
-    writer = csv.writer(table, lineterminator="\n")
-    writer.writerow(["recording", "start", "end", "kind", "speaker", "gender", "band", "text"])
-    for start, end, cells in sorted(rows, key=lambda row: row[0]):
-        writer.writerow([_cell(result.recording.name), f"{start:.3f}", f"{end:.3f}", *map(_cell, cells)])
-    text = table.getvalue()
-    return text if text.isascii() else "\ufeff" + text  # Excel reads UTF-8 only after this mark
+    rows.sort(key=lambda row: row[0])
+    return table(
+        ["recording", "start", "end", "kind", "speaker", "gender", "band", "text"],
+        ([result.recording.name, f"{start:.3f}", f"{end:.3f}", *cells] for start, end, cells in rows),
+    )
