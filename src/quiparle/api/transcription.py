@@ -39,7 +39,8 @@ def transcribe(
     check_threshold(threshold)
     terms = terms_of(vocabulary)
     with open_audio(source, sample_rate=sample_rate, stream=stream) as audio:
-        recogniser = load_recogniser(model, threads=pipeline.threads)
-        recogniser.check_language(language)
-        result = pipeline.diarize(audio, count, None if anonymous else enrolled(library, pipeline), threshold)
+        pipeline.load()
+        gallery = None if anonymous else enrolled(library, pipeline)
+        recogniser = load_recogniser(model, threads=pipeline.threads, language=language)
+        result = pipeline.diarize(audio, count, gallery, threshold)
         return pipeline.transcribe(audio, result, recogniser, language=language, vocabulary=terms)

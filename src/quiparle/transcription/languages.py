@@ -24,16 +24,19 @@ thai:th tibetan:bo turkish:tr turkmen:tk ukrainian:uk urdu:ur uzbek:uz vietnames
 yoruba:yo jv:jw nb:no
 """
 _CODES = dict(entry.split(":") for entry in _NAMES.split())
+WHISPER_CODES = frozenset(_CODES.values())
 _BORROWED_SECONDS = 2.0
+_TELLING_SECONDS = 4.0
+_PLAIN, _RULED_OUT = 0.9, 0.01
 
 
 def language_code(language: str, known: Collection[str], model: str) -> str:
     """The code, among those that a model knows, for "fr", "fr-CA" or "French"."""
     name = re.split("[-_ ]", language.strip().lower())[0]
     code = _CODES.get(name, name)
-    if code in known:
-        return code
-    if code in _CODES.values():
+    if found := next((one for one in (name, code) if one in known), None):
+        return found
+    if code in WHISPER_CODES:
         raise UsageError(f'{model} does not know the language "{language}"; choose another model')
     closest = difflib.get_close_matches(name, [*_CODES, *known], 1)
     hint = f' (closest: "{closest[0]}")' if closest else ""
@@ -52,6 +55,11 @@ class LanguageVote:
     def add(self, speaker: str, probabilities: Floats, seconds: float) -> None:
         self._seconds[speaker] = self._seconds.get(speaker, 0) + probabilities * seconds
 
-    def winner(self, speaker: str) -> int:
+    def winner(self, speaker: str, probabilities: Floats, seconds: float) -> int:
+        """The language of one piece: its speaker's, unless it is long enough and plainly in another."""
         everyone = np.sum(list(self._seconds.values()), axis=0)
-        return int(np.argmax(self._seconds[speaker] + _BORROWED_SECONDS * everyone / everyone.sum()))
+        usual = np.argmax(self._seconds[speaker] + _BORROWED_SECONDS * everyone / everyone.sum())
+        switched = (
+            seconds >= _TELLING_SECONDS and probabilities.max() > _PLAIN and probabilities[usual] < _RULED_OUT
+        )
+        return int(probabilities.argmax() if switched else usual)

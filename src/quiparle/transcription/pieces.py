@@ -10,7 +10,7 @@ import numpy as np
 from quiparle.arrays import Flags, Floats
 from quiparle.audio import FRAME_RATE, SAMPLE_RATE
 from quiparle.audio.features import HOP
-from quiparle.result import Turn
+from quiparle.result import Gender, Speaker, Turn
 from quiparle.timeline import runs, smoothed
 
 LONGEST = 20 * SAMPLE_RATE
@@ -31,6 +31,7 @@ class Piece:
     samples: Floats
     offset: float
     turn: Turn
+    gender: Gender | None = None
 
     @property
     def duration(self) -> float:
@@ -109,9 +110,11 @@ def _with_margins(turns: Sequence[Turn]) -> Iterator[tuple[Turn, int, int]]:
         )
 
 
-def cut_pieces(blocks: Iterable[Floats], turns: Iterable[Turn]) -> Iterator[Piece]:
+def cut_pieces(
+    blocks: Iterable[Floats], turns: Iterable[Turn], speakers: Iterable[Speaker] = ()
+) -> Iterator[Piece]:
     """The pieces in order. Those that hold no sound are left out."""
-    tape = _Tape(blocks)
+    tape, genders = _Tape(blocks), {speaker.id: speaker.gender for speaker in speakers}
     for turn, first, stop in _with_margins(floors(turns)):
         rest: Floats = np.empty(0, np.float32)
         for position in range(first, stop, _HELD):
@@ -122,5 +125,5 @@ def cut_pieces(blocks: Iterable[Floats], turns: Iterable[Turn]) -> Iterator[Piec
             for samples in parts:
                 if len(samples) >= 10 * HOP and sounding(samples).any():
                     scaled = (samples - samples.mean()) * np.float32(_LEVEL / samples.std(dtype=np.float64))
-                    yield Piece(scaled, first / SAMPLE_RATE, turn)
+                    yield Piece(scaled, first / SAMPLE_RATE, turn, genders.get(turn.speaker))
                 first += len(samples)

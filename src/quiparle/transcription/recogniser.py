@@ -1,6 +1,7 @@
 """The seam between a recording's turns and whatever recognises words."""
 
 import os
+import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -10,10 +11,12 @@ from typing import Protocol
 from quiparle.arrays import Floats
 from quiparle.options import StrPath
 from quiparle.result import Result, Turn, Word
+from quiparle.transcription.languages import WHISPER_CODES, language_code
 from quiparle.transcription.pieces import Piece, cut_pieces
 
 DEFAULT_MODEL = "openai/whisper-small"
 _BRIEFEST_WORD = 0.02
+_loading = threading.Lock()
 
 
 class Recogniser(Protocol):
@@ -30,16 +33,22 @@ class Recogniser(Protocol):
         """Each piece of one recording, in order, with its words on the recording's clock."""
 
 
-def load_recogniser(model: StrPath | None = None, *, threads: int) -> Recogniser:
+def load_recogniser(model: StrPath | None = None, *, threads: int, language: str | None = None) -> Recogniser:
     """`model` is a name on the hub or a folder. ModelError if it is neither, or cannot be used.
 
-    It stays loaded until another is asked for or its folder changes.
+    It stays loaded until another is asked for or its folder changes. UsageError if it lacks `language`.
     """
     name = DEFAULT_MODEL if model is None else os.fspath(model)
     folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for an unknown user)
     files = sorted(folder.iterdir()) if name and folder.is_dir() else []
     dates = tuple((file.resolve(), file.stat().st_mtime_ns) for file in files if file.is_file())
-    return _loaded(name, folder if folder / "recogniser.json" in files else None, dates, threads)
+    trained = folder if folder / "recogniser.json" in files else None
+    if language is not None and not trained:
+        language_code(language, WHISPER_CODES, name)  # a slip of the pen need not wait for a download
+    with _loading:
+        recogniser = _loaded(name, trained, dates, threads)
+    recogniser.check_language(language)
+    return recogniser
 
 
 @lru_cache(maxsize=1)
@@ -51,6 +60,16 @@ def _loaded(name: str, trained: Path | None, dates: Hashable, threads: int) -> R
     from quiparle.transcription.whisper.recogniser import Whisper
 
     return Whisper(name, threads)
+
+
+def download_recogniser(model: StrPath | None = None) -> Path:
+    """Fetch a Whisper checkpoint, and give its folder."""
+    from quiparle.transcription.whisper.checkpoint import Checkpoint
+    from quiparle.transcription.whisper.tokens import Tokens
+
+    checkpoint = Checkpoint(DEFAULT_MODEL if model is None else os.fspath(model))
+    Tokens(checkpoint)
+    return checkpoint.files[0].parent
 
 
 def transcribe(
@@ -65,7 +84,8 @@ def transcribe(
     """The words of the turns, in order. `blocks` is the whole recording, mono at 16 kHz."""
     code = recogniser.check_language(language)
     words: list[Word] = []
-    for piece, heard in recogniser.recognise(cut_pieces(blocks, diarization.turns), code, vocabulary):
+    pieces = cut_pieces(blocks, diarization.turns, diarization.speakers)
+    for piece, heard in recogniser.recognise(pieces, code, vocabulary):
         words += _inside(heard, piece.turn)
         progress(min(piece.offset + piece.duration, diarization.recording.duration))
     progress(diarization.recording.duration)

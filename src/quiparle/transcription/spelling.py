@@ -1,9 +1,12 @@
-"""Takes the spellings that a vocabulary brought, and nothing else that it changed."""
+"""Which terms of a vocabulary a text may have misspelt, and how it takes their spellings and nothing else."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -11,10 +14,48 @@ from quiparle.formats.passages import UNSPACED
 from quiparle.result import Word
 
 _LIKENESS = 0.45
+_NEAR = 0.3
+_LONGEST_RUN = 4  # words that one term may have been heard as
+_SUSPECTS = 6
 
 
 def letters(words: Sequence[Word]) -> str:
     return "".join(re.sub(r"\W", "", word.text) for word in words)
+
+
+def _pairs(text: str) -> set[str]:
+    """Neighbouring letters, without case or accents."""
+    bare = re.sub(r"\W", "", unicodedata.normalize("NFKD", text.casefold()))
+    return {one + other for one, other in pairwise(f" {bare} ")}
+
+
+class Vocabulary:
+    """Any number of terms, of which a recogniser is only told the few that it may just have heard."""
+
+    def __init__(self, terms: Sequence[str]) -> None:
+        self._parts = [(part, term) for term in terms for part in term.split() if re.search(r"\w", part)]
+        self._unspaced = [term for term in terms if re.search(f"[{UNSPACED}]", term)]
+        self._sizes = np.array([len(_pairs(part)) for part, _ in self._parts])
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        for number, (part, _) in enumerate(self._parts):
+            for pair in _pairs(part):
+                self._holders[pair].append(number)
+
+    def suspects(self, words: Sequence[Word]) -> list[str]:
+        """The terms that most resemble some of the words without being spelt there."""
+        nearness = np.zeros(len(self._parts))
+        for first, count in product(range(len(words)), range(1, _LONGEST_RUN + 1)):
+            pairs = _pairs(letters(words[first : first + count]))
+            if holders := [number for pair in pairs for number in self._holders.get(pair, ())]:
+                shared = np.bincount(holders, minlength=len(nearness))
+                nearness = np.maximum(nearness, 2 * shared / (self._sizes + len(pairs)))
+        near = np.flatnonzero(nearness >= _NEAR)
+        spelt = {letters([word]) for word in words}
+        ranked = (self._parts[number] for number in near[np.argsort(-nearness[near], kind="stable")])
+        terms = [term for part, term in ranked if re.sub(r"\W", "", part) not in spelt]
+        if re.search(f"[{UNSPACED}]", letters(words)):  # a homophone may share no character
+            terms += self._unspaced
+        return list(dict.fromkeys(terms))[:_SUSPECTS]
 
 
 def _alike(heard: str, spelt: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ HEAD_SIZE = 64
 FRAMES = 1500  # in a window of 30 s
 FRAME_SAMPLES = 320
 
+_SIZE = r"(tiny|base|small|medium)(\.en)?|large(-v2|-v3|-v3-turbo)?|turbo"
+_LATEST = {"large": "large-v3", "turbo": "large-v3-turbo"}
 _STORAGE = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _ADVICE = "name a Whisper checkpoint in the Transformers layout, such as openai/whisper-small, or its folder"
 
@@ -30,7 +33,7 @@ class Source:
     name: str
 
     def find(self, filename: str) -> Path | None:
-        folder = Path(self.name).expanduser()
+        folder = Path(os.path.expanduser(self.name))  # noqa: PTH111
         if self.name and folder.is_dir():
             return folder / filename if (folder / filename).is_file() else None
         if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.name, re.ASCII):
@@ -92,6 +95,8 @@ class Checkpoint:
     """Settings, and weights that stay on disk until they are asked for."""
 
     def __init__(self, name: str) -> None:
+        if re.fullmatch(_SIZE, name) and not Path(name).is_dir():
+            name = f"openai/whisper-{_LATEST.get(name, name)}"
         self.source = Source(name)
         self.source.require("config.json")
         config = self.source.json("config.json")

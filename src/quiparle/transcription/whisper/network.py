@@ -6,6 +6,7 @@ import numpy as np
 
 from quiparle.arrays import Floats, Ints
 from quiparle.errors import ModelError
+from quiparle.parallel import parallel_map
 from quiparle.transcription.whisper.checkpoint import FRAME_SAMPLES, FRAMES, Checkpoint
 from quiparle.transcription.whisper.mel import log_mel
 from quiparle.transcription.whisper.memory import Memory
@@ -47,20 +48,23 @@ class Network:
         """States [frame, feature] of one window."""
         window = np.pad(samples, (0, FRAMES * FRAME_SAMPLES - len(samples)))
         features = np.ascontiguousarray(log_mel(window, self.checkpoint.mel_bands)[None], np.float32)
-        states = self.stages.stem.whole(features)[0][0] + self._frame_positions
+        states = self.stages.stem.whole(features)[0] + self._frame_positions
         outputs = [*self.stages.encoder[0](states), states]
         for stage in self.stages.encoder[1:]:
             projections, states = outputs
-            outputs = stage(states, self.stages.attention.whole(projections)[0])
+            outputs = stage(states, self.stages.attention.whole(projections))
         return outputs[0]
 
     def listen(self, windows: Sequence[Floats]) -> Memory:
         """What the decoder needs of each window, one after the other."""
         audio = self.memory(FRAMES * len(windows))
-        for index, samples in enumerate(windows):
-            states = self.encode(samples)
+
+        def store(index: int) -> None:
+            states = self.encode(windows[index])
             for layer, stage in enumerate(self.stages.audio):
                 audio.store(layer, FRAMES * index, *stage(states))
+
+        parallel_map(store, range(len(windows)), self.stages.workers)
         return audio
 
 

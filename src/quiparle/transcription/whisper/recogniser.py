@@ -1,15 +1,16 @@
 """Whisper as a recogniser: a batch of pieces is encoded once, then decoded as often as it takes."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from quiparle.parallel import parallel_map
 from quiparle.result import Word
 from quiparle.transcription.languages import LanguageVote, language_code
 from quiparle.transcription.pieces import Piece
-from quiparle.transcription.spelling import letters, respell
+from quiparle.transcription.spelling import Vocabulary, letters, respell
 from quiparle.transcription.whisper.checkpoint import FRAMES, Checkpoint
 from quiparle.transcription.whisper.network import Network
 from quiparle.transcription.whisper.search import Search
@@ -17,8 +18,9 @@ from quiparle.transcription.whisper.tokens import Tokens
 from quiparle.transcription.whisper.windows import Stretch, arrange, batches
 from quiparle.transcription.whisper.words import SECONDS, dropped, timed_words
 
-_AUDIO_BYTES = 200e6
-_WINDOWS = (3, 8)  # fewer pack badly; more gain nothing, and delay the progress shown
+_AUDIO_BYTES = 230e6
+_WINDOWS = (4, 8)  # fewer pack badly; more gain nothing, and delay the progress shown
+_STEP_COST = 8  # a step of the decoder, which reads all its weights, costs as much as this many texts
 _RETRIES = 2
 _SURE = 0.6
 _SILENT, _PERHAPS_SILENT = 0.6, 0.1
@@ -30,12 +32,14 @@ class _Job:
     stretch: Stretch
     speaker: str
     prefix: list[int]
+    silence: float
+    timed: bool = True
 
 
 class Whisper:
     def __init__(self, name: str, threads: int) -> None:
-        self.name = name
         checkpoint = Checkpoint(name)
+        self.name = checkpoint.source.name
         self._tokens = Tokens(checkpoint)
         self._network = Network(checkpoint, threads)
         window_bytes = 2 * checkpoint.layers("decoder") * checkpoint.width * FRAMES
@@ -48,82 +52,106 @@ class Whisper:
     def recognise(
         self, pieces: Iterable[Piece], language: str | None, vocabulary: Sequence[str]
     ) -> Iterator[tuple[Piece, list[Word]]]:
-        vote, prompt = LanguageVote(), self._prompt(vocabulary)
+        vote, terms = LanguageVote(), Vocabulary(vocabulary) if vocabulary else None
         for batch in batches(pieces, self._windows):
-            yield from zip(batch, self._batch(batch, language, vote, prompt, vocabulary), strict=True)
+            yield from zip(batch, self._batch(batch, language, vote, terms), strict=True)
 
     def _batch(
-        self,
-        pieces: Sequence[Piece],
-        language: str | None,
-        vote: LanguageVote,
-        prompt: list[int],
-        vocabulary: Sequence[str],
+        self, pieces: Sequence[Piece], language: str | None, vote: LanguageVote, terms: Vocabulary | None
     ) -> list[list[Word]]:
         windows, stretches = arrange(pieces)
         search = Search(self._network, self._tokens, self._network.listen(windows))
         impressions = search.first_impressions(stretches)
         for piece, (languages, silence) in zip(pieces, impressions, strict=True):
             vote.add(piece.turn.speaker, languages, piece.duration * (1.01 - silence))
-        jobs = [
-            _Job(stretch, piece.turn.speaker, self._prefix(language, vote, piece.turn.speaker))
+        jobs = []
+        for piece, stretch, (languages, silence) in zip(pieces, stretches, impressions, strict=True):
+            prefix = self._prefix(language, vote.winner(piece.turn.speaker, languages, piece.duration))
+            jobs.append(_Job(stretch, piece.turn.speaker, prefix, silence))
+        shares = _shares(jobs, self._network.stages.workers)
+        texts: dict[Stretch, list[Word]] = {}
+        for some in parallel_map(partial(self._texts, search, terms), shares, len(shares)):
+            texts |= some
+        return [
+            _shifted(texts[stretch], piece.offset - stretch.first * SECONDS)
             for piece, stretch in zip(pieces, stretches, strict=True)
         ]
-        texts = [
-            [] if _is_invented(words, silence) else words
-            for words, (_, silence) in zip(self._thoroughly(search, jobs, _RETRIES), impressions, strict=True)
-        ]
-        if prompt:
-            prompted = self._once(search, [replace(job, prefix=prompt + job.prefix) for job in jobs])
-            texts = [respell(*both, vocabulary) for both in zip(texts, prompted, strict=True)]
-        return [
-            _shifted(words, piece.offset - stretch.first * SECONDS)
-            for words, piece, stretch in zip(texts, pieces, stretches, strict=True)
-        ]
 
-    def _prefix(self, language: str | None, vote: LanguageVote, speaker: str) -> list[int]:
+    def _prefix(self, language: str | None, detected: int) -> list[int]:
         tokens = self._tokens
         if not tokens.languages:
             return [tokens.start]
-        code = language or list(tokens.languages)[vote.winner(speaker)]
-        return [tokens.start, tokens.languages[code], tokens.transcribe]
-
-    def _prompt(self, vocabulary: Sequence[str]) -> list[int]:
-        """As many terms as fit the half of its text that Whisper allows for what was said before."""
-        terms = [" ".join(term.split()) for term in dict.fromkeys(vocabulary) if term.strip()]
-        prompt = [self._tokens.context]
-        for count, term in enumerate(terms):
-            more = self._tokens.encode(f" {term[:1000]},")
-            if len(prompt) + len(more) > len(self._network.token_positions) // 2:
-                logging.getLogger("quiparle").warning(
-                    "Whisper takes only the first %d of the vocabulary's %d terms; put the hardest first",
-                    count,
-                    len(terms),
-                )
-                break
-            prompt += more
-        return prompt if len(prompt) > 1 else []
-
-    def _once(self, search: Search, jobs: Sequence[_Job]) -> list[list[Word]]:
-        drafts = search.write([job.stretch for job in jobs], [job.prefix for job in jobs])
         return [
-            timed_words(draft, self._tokens, job.speaker) for draft, job in zip(drafts, jobs, strict=True)
+            tokens.start,
+            tokens.languages[language or list(tokens.languages)[detected]],
+            tokens.transcribe,
         ]
 
+    def _texts(
+        self, search: Search, terms: Vocabulary | None, jobs: Sequence[_Job]
+    ) -> dict[Stretch, list[Word]]:
+        texts = {
+            job.stretch: [] if _is_invented(words, job.silence) else words
+            for job, words in zip(jobs, self._thoroughly(search, jobs, _RETRIES), strict=True)
+        }
+        doubts = [(job, near) for job in jobs if terms and (near := terms.suspects(texts[job.stretch]))]
+        again = [replace(job, prefix=self._prompt(near) + job.prefix) for job, near in doubts]
+        for (job, near), prompted in zip(doubts, self._once(search, again), strict=True):
+            texts[job.stretch] = respell(texts[job.stretch], prompted, near)
+        return texts
+
+    def _prompt(self, terms: Sequence[str]) -> list[int]:
+        """The terms as if they had just been said, in the half of its text that Whisper allows for that."""
+        prompt = [self._tokens.context, *self._tokens.encode(f" {', '.join(terms)},")]
+        return prompt[: len(self._network.token_positions) // 2]
+
+    def _once(self, search: Search, jobs: Sequence[_Job]) -> list[list[Word]]:
+        tokens = self._tokens
+        prefixes = [
+            [*job.prefix, tokens.first_time + job.stretch.first % FRAMES if job.timed else tokens.untimed]
+            for job in jobs
+        ]
+        drafts = search.write([job.stretch for job in jobs], prefixes) if jobs else []
+        return [timed_words(draft, tokens, job.speaker) for draft, job in zip(drafts, jobs, strict=True)]
+
     def _thoroughly(self, search: Search, jobs: Sequence[_Job], retries: int) -> list[list[Word]]:
-        """Speech that got no words, having been skipped or lost to a loop, is decoded again by itself."""
+        """Speech that got no words, having been skipped or lost to a loop, is decoded again by itself.
+
+        Where nothing at all was written, that is without time marks, which some fine-tunes have forgotten.
+        """
         texts = self._once(search, jobs)
         gaps = [
-            (words, replace(job, stretch=part))
+            (words, replace(job, stretch=part, timed=job.timed and bool(words)))
             for words, job in zip(texts, jobs, strict=True)
+            if retries and (words or (job.timed and job.silence < _PERHAPS_SILENT))
             for part in dropped(words, job.stretch)
-            if words and retries
         ]
         if gaps:
             found = self._thoroughly(search, [job for _, job in gaps], retries - 1)
             for (words, _), more in zip(gaps, found, strict=True):
                 _insert(words, more)
         return texts
+
+
+def _shares(jobs: Sequence[_Job], workers: int) -> list[list[_Job]]:
+    """Jobs of like length for each worker, so that all finish together."""
+    ranked = sorted(jobs, key=lambda job: -job.stretch.own)
+
+    def split(limit: float) -> list[list[_Job]]:
+        shares: list[list[_Job]] = []
+        cost = limit
+        for job in ranked:
+            if cost + job.stretch.own > limit:
+                shares.append([])
+                cost = _STEP_COST * job.stretch.own
+            shares[-1].append(job)
+            cost += job.stretch.own
+        return shares
+
+    limit = float(_STEP_COST * ranked[0].stretch.own)
+    while len(shares := split(limit)) > workers:
+        limit *= 1.03
+    return shares
 
 
 def _is_sure(words: Sequence[Word]) -> bool:
@@ -136,7 +164,7 @@ def _is_crammed(words: Sequence[Word]) -> bool:
 
 
 def _is_invented(words: Sequence[Word], silence: float) -> bool:
-    """`silence` is the model's own probability that nobody speaks, which is too often wrong to go by alone."""
+    """`silence` is the model's probability that nobody speaks, which is too often wrong to go by alone."""
     return (silence > _SILENT and not _is_sure(words)) or (silence > _PERHAPS_SILENT and _is_crammed(words))
 
 

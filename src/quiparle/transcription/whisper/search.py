@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from quiparle.arrays import Floats
-from quiparle.transcription.whisper.checkpoint import FRAMES
 from quiparle.transcription.whisper.memory import Memory
 from quiparle.transcription.whisper.network import Decoder, Network
 from quiparle.transcription.whisper.tokens import Tokens
@@ -29,9 +28,13 @@ _LAST_SOUND = 10  # frames: less than a word
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """The tokens written for a stretch, the mark that ended them included, and the focus for each."""
+    """The tokens written for a stretch, the mark that ended them included, and the focus for each.
+
+    `opening` comes before them: the time at which the stretch begins, or the mark of a text without times.
+    """
 
     stretch: Stretch
+    opening: int
     tokens: tuple[int, ...] = ()
     probabilities: tuple[float, ...] = ()
     focus: tuple[Floats, ...] = ()
@@ -41,18 +44,23 @@ class Draft:
         return sum(map(math.log, self.probabilities))
 
     @property
+    def written(self) -> tuple[int, ...]:
+        return self.opening, *self.tokens
+
+    @property
     def heard_all(self) -> bool:
         return bool(self.stretch.sound[self.focus[-1].argmax() :].sum() < _LAST_SOUND)
 
     def then(self, token: int, probability: float, focus: Floats) -> "Draft":
-        return Draft(
-            self.stretch, (*self.tokens, token), (*self.probabilities, probability), (*self.focus, focus)
-        )
+        tokens, probabilities = (*self.tokens, token), (*self.probabilities, probability)
+        return Draft(self.stretch, self.opening, tokens, probabilities, (*self.focus, focus))
 
     def ended_by(self, token: int, index: int) -> "Draft":
         """The draft with `token` in place of everything from `index` on."""
         tokens = (*self.tokens[:index], token)
-        return Draft(self.stretch, tokens, self.probabilities[: index + 1], self.focus[: index + 1])
+        return Draft(
+            self.stretch, self.opening, tokens, self.probabilities[: index + 1], self.focus[: index + 1]
+        )
 
 
 def softmax(logits: Floats) -> Floats:
@@ -108,13 +116,13 @@ class Search:
 
     def _write(self, stretches: Sequence[Stretch], prefixes: Sequence[list[int]]) -> list[Draft]:
         decoder = Decoder(self._network, self._audio, [stretch.frames for stretch in stretches])
-        decoder.prime(prefixes)
-        room = len(self._network.token_positions) - max(map(len, prefixes))
+        decoder.prime([prefix[:-1] for prefix in prefixes])
+        room = len(self._network.token_positions) - max(map(len, prefixes)) + 1
         finished: dict[Stretch, list[Draft]] = {stretch: [] for stretch in stretches}
-        live = [Draft(stretch) for stretch in stretches]
+        live = [Draft(stretch, prefix[-1]) for stretch, prefix in zip(stretches, prefixes, strict=True)]
         while live:
             longer: dict[Stretch, list[tuple[Draft, int]]] = defaultdict(list)
-            predictions = decoder.step([self._written(draft)[-1] for draft in live])
+            predictions = decoder.step([draft.written[-1] for draft in live])
             for parent, (draft, (logits, focus)) in enumerate(zip(live, predictions, strict=True)):
                 own = focus[: draft.stretch.own].copy()
                 choices = self._choices(draft, logits)
@@ -130,16 +138,14 @@ class Search:
             max(drafts, key=lambda draft: draft.score / len(draft.tokens)) for drafts in finished.values()
         ]
 
-    def _written(self, draft: Draft) -> tuple[int, ...]:
-        """A text begins with the time at which its stretch does."""
-        return self._tokens.first_time + draft.stretch.first % FRAMES, *draft.tokens
-
     def _choices(self, draft: Draft, logits: Floats) -> list[tuple[int, float]]:
         """The likeliest tokens under Whisper's rules: time marks come in pairs, between texts, in order."""
         end, first_time = self._tokens.end, self._tokens.first_time
-        written = (first_time, *self._written(draft))
+        written = (first_time, *draft.written)
         logits[self._suppressed] = logits[first_time : max(written)] = -np.inf
-        if written[-1] >= first_time:
+        if draft.opening < first_time:
+            logits[first_time:] = -np.inf
+        elif written[-1] >= first_time:
             logits[slice(first_time, None) if written[-2] >= first_time else slice(end)] = -np.inf
         probabilities = softmax(logits)
         times = probabilities[first_time:]
