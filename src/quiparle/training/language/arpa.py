@@ -51,7 +51,7 @@ class Listing:
     values: list[Floats]
 
     def frequencies(self) -> Floats:
-        return np.bincount(self.grams[0][:, 0], self.values[0][:, 0], len(self.words))
+        return np.bincount(self.grams[0][:, 0], self.values[0][:, 0], len(self.words)).astype(float)
 
     def model(self, words: Sequence[str], numbers: Ints) -> Ngrams:
         """`numbers` gives each of our words its place in `words`, or -1 to drop its n-grams."""

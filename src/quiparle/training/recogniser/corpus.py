@@ -101,7 +101,7 @@ def _overlapped(segments: Sequence[Segment]) -> list[bool]:
     shared = np.zeros(len(segments))
     for start, end, (present,) in sweep((one.start, one.end, index) for index, one in enumerate(segments)):
         shared[list(present)] += (end - start) * (len(present) > 1)
-    return [3 * time >= one.end - one.start for time, one in zip(shared, segments, strict=True)]
+    return [3 * time >= one.end - one.start for time, one in zip(shared.tolist(), segments, strict=True)]
 
 
 def _joined(spoken: Sequence[tuple[str, Segment]]) -> Iterator[Segment]:
@@ -194,7 +194,7 @@ class _Inspection:
 
     def sounds(self, path: Path) -> list[Sound]:
         entries = _chosen(path, list(READERS.get(path.suffix.lower(), _table)(path)), self._tiers)
-        named, recordings, sounds = defaultdict(list), defaultdict(list), list[Sound]()
+        named, recordings, sounds = defaultdict(list), defaultdict[Path, list[Entry]](list), list[Sound]()
         for entry in entries:  # between the turns of a transcript, a stretch without words is no mistake
             if not entry.line.fields or words_of(entry.text):
                 named[entry.audio].append(entry)

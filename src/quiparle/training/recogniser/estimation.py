@@ -89,7 +89,8 @@ class Estimator:
         made = self.gather(
             takes,
             lambda take, file: (
-                f"gmm-acc-stats-ali {acoustic.model} {take.features(acoustic)} ark,s,cs:{take.alignment} {file}"
+                f"gmm-acc-stats-ali {acoustic.model} {take.features(acoustic)} "
+                f"ark,s,cs:{take.alignment} {file}"
             ),
             f"gmm-sum-accs - {scratch(takes)} | {program} {acoustic.model} - @/model",
         )

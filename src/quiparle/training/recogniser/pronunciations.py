@@ -107,7 +107,7 @@ def correspondences(pairs: Sequence[tuple[Phones, Phones]]) -> dict[str, Phones]
 
 
 class Pronouncer:
-    """With a dictionary, the rules' sounds are rewritten in its phones, so that the two share their models."""
+    """With a dictionary, the rules' sounds are rewritten in its phones, so that both share one set."""
 
     def __init__(self, dictionary: Lexicon, voice: str | None, threads: int) -> None:
         self._dictionary, self._voice, self._threads = dictionary, voice, threads
@@ -128,7 +128,8 @@ class Pronouncer:
     def lexicon(self, words: Iterable[str]) -> Lexicon:
         """Of those that can be pronounced. A filler is a phone of its own."""
         wanted = sorted(word for word in set(words) if len(word) <= _LONGEST_WORD)
-        known = self._dictionary | {filler: [(filler,)] for filler in FILLERS}
+        known = dict(self._dictionary)
+        known.update({filler: [(filler,)] for filler in FILLERS})
         rest = [word for word in wanted if word not in known]
         for word, symbols in zip(rest, self._by_rule(rest), strict=True):
             if phones := tuple(phone for one in symbols for phone in self._rewriting.get(one, (one,))):

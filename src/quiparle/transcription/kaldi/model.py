@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Mapping
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import get_args
@@ -62,7 +63,7 @@ def is_own_file(name: str) -> bool:
     )
 
 
-def save(model: Model, source: Path, folder: Path, details: dict[str, object]) -> None:
+def save(model: Model, source: Path, folder: Path, details: Mapping[str, object]) -> None:
     """Copy the model's files, whose names are relative to `source`, into an empty folder."""
     copies = dict(zip(astuple(_LANGUAGE_FILES), astuple(model.language), strict=True))
     kinds = {"plain": model.plain, "adapted": model.adapted}

@@ -1,4 +1,4 @@
-"""Speech as Kaldi gets it: cepstra in both bands, shared out into parts that one program handles at a time."""
+"""Speech as Kaldi gets it: cepstra in both bands, shared out into parts that run side by side."""
 
 import struct
 from collections import defaultdict
@@ -27,7 +27,7 @@ _ENOUGH_FOR_FULL = 10  # seconds of speech that the 1,640 numbers of a full tran
 
 @dataclass(frozen=True, eq=False)
 class Utterance:
-    """`cepstra` is [frame, band, coefficient]. Speech to train on has `words`, and their `place` in a file."""
+    """`cepstra` is [frame, band, coefficient]. Training speech has `words`, from a `place` in a file."""
 
     cepstra: Floats
     speaker: str
@@ -101,7 +101,7 @@ def _shares(groups: Sequence[list[Utterance]], longest: float) -> Iterator[list[
     count = np.ceil(durations.sum() / longest)
     places = ((durations.cumsum() - durations / 2) * count / durations.sum()).astype(int)
     for place in np.unique(places):
-        yield [groups[index] for index in np.flatnonzero(places == place)]
+        yield [groups[index] for index in np.flatnonzero(places == place).tolist()]
 
 
 def _matrix(name: str, rows: Floats) -> bytes:
@@ -131,7 +131,7 @@ def _part(shop: Workshop, groups: Sequence[list[Utterance]]) -> Part:
 
 
 def write_parts(shop: Workshop, utterances: Iterable[Utterance], longest: float) -> list[Part]:
-    """Parts of about `longest` seconds. Someone who speaks at length counts as a new speaker every 5 minutes."""
+    """Parts of about `longest` seconds. A speaker counts as a new one every five minutes."""
     kinds = defaultdict(list)
     for voice in _by_voice(utterances):
         for share in _shares([[one] for one in voice], _LONGEST_GROUP):
