@@ -115,7 +115,7 @@ def index(
         if request.words is not None and not cluster and any(job.redo_words for job in jobs):
             from quiparle.transcription import load_recogniser
 
-            load_recogniser(model, threads=threads).check_language(language)
+            load_recogniser(model, threads=threads, language=language)
         library_model.adopt(store, voices, upgrade=upgrade)
         if upgrade:
             jobs = run.plan([*files, *_outdated(store, files)], request)

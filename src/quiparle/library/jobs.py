@@ -18,7 +18,7 @@ from quiparle.result import Result
 
 Settings = dict[str, Any]
 
-_loading, _transcribing = threading.Lock(), threading.Lock()
+_loading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,11 @@ def _examined(job: Job, pipeline: Pipeline, side_by_side: bool) -> Outcome:
         if job.words is not None and turns and (job.redo_words or digest(audio.envelope) != job.sound):
             from quiparle.transcription import load_recogniser
 
-            with _transcribing:  # a recogniser uses all the threads itself
-                transcript = pipeline.transcribe(
-                    file,
-                    turns,
-                    load_recogniser(job.words.get("model"), threads=pipeline.threads),
-                    language=job.words.get("language"),
-                    vocabulary=job.words.get("vocabulary", ()),
-                )
+            recogniser = load_recogniser(job.words.get("model"), threads=pipeline.threads)
+            language, vocabulary = job.words.get("language"), job.words.get("vocabulary", ())
+            transcript = pipeline.transcribe(
+                file, turns, recogniser, language=language, vocabulary=vocabulary
+            )
     return Outcome(audio.envelope, survey, transcript)
 
 

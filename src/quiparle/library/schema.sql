@@ -90,4 +90,4 @@ CREATE TABLE passages (
     words TEXT NOT NULL, -- separated by tabs
     timings BLOB NOT NULL -- for each word, milliseconds as two uint32 and confidence / 10,000 as uint16
 );
-CREATE VIRTUAL TABLE word_index USING fts5 (tokens, content = '', columnsize = 0, tokenize = 'ascii');
+CREATE VIRTUAL TABLE word_index USING fts5 (tokens, content = '', tokenize = 'ascii');
