@@ -1,13 +1,13 @@
 """Measure `quiparle transcribe` and faster-whisper on a folder of transcribed audio, and print one table."""
 
 import argparse
-import csv
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from corpus import AUDIO_SUFFIXES, write_wav
+from recogniser_french import SOUNDS, prompts
 from tables import machine, markdown
 from timing import Cost, RunError, peer_python, quiparle, run
 
@@ -16,11 +16,12 @@ from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.errors import QuiparleError, UsageError
 from quiparle.folders import cache_folder
+from quiparle.formats.tables import read_table
 from quiparle.parallel import thread_count
 from quiparle.result import Event, Recording, Result, Speaker, Word
 from quiparle.scoring import score_words
 
-PEER = "faster-whisper==1.2.1"
+PEER = ("faster-whisper==1.2.1", "av<19")  # it passes an option that later versions of av refuse
 CONVERTER = ("torch>=2.6,<3", "transformers>=4.40,<6", "ctranslate2>=4,<5")
 ROWS = {
     "defaults": "faster-whisper int8, defaults",
@@ -29,6 +30,7 @@ ROWS = {
 }
 WARM_UP_SECONDS = 20
 TOLERANCE = 0.25
+PROMPT_WORDS, PROMPT_STEP = range(10, 60), 2
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,12 @@ def _case(audio: Path, text: str | None) -> Case:
 
 def find_cases(folder: Path, patterns: list[str]) -> list[Case]:
     texts: dict[Path, str | None]
-    if (folder / "text.tsv").exists():
-        with (folder / "text.tsv").open(encoding="utf-8-sig", newline="") as file:
-            rows = list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))[1:]
-        texts = {folder / row[0]: " ".join(row[1:]) for row in rows if row}
+    if folder == SOUNDS:  # a sample of the whole sentences, in telephone band
+        sentences = [(name, text) for name, text in prompts() if len(text.split()) in PROMPT_WORDS]
+        texts = {folder / f"{name}.wav": text for name, text in sentences[::PROMPT_STEP]}
+    elif (folder / "text.tsv").exists():
+        rows = read_table(folder / "text.tsv", ["path", "text"])
+        texts = {folder / row["path"]: row["text"] for _, row in rows}
     else:
         audio = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in AUDIO_SUFFIXES)
         texts = {path: None for path in audio if path.with_suffix(".stm").exists()}
@@ -85,8 +89,7 @@ def _converted(model: str, environment: Path) -> Path:
     """
     folder = environment / "models" / model.strip("/").replace("/", "--")
     if not (folder / "tokenizer.json").exists():
-        for requirement in CONVERTER:
-            python = peer_python(environment / "converter", requirement)
+        python = peer_python(environment / "converter", *CONVERTER)
         copies = ["--copy_files", "preprocessor_config.json", "tokenizer.json"]
         options = ["--model", model, "--output_dir", folder, "--quantization", "int8", "--force", *copies]
         run([python, "-m", "ctranslate2.converters.transformers", *options])
@@ -97,20 +100,11 @@ def _transcribe(row: str, files: list[Path], output: Path, arguments: argparse.N
     output.mkdir()
     threads = thread_count(arguments.threads)
     if row == "quiparle":
-        options = [
-            "--model",
-            arguments.model,
-            "--threads",
-            threads,
-            "--output-dir",
-            output,
-            "--format",
-            "json",
-        ]
+        options = ["--model", arguments.model, "--threads", threads, "--output-dir", output]
         options += ["--language", arguments.language] if arguments.language else []
         options += ["--voice-model", arguments.voice_model] if arguments.voice_model else []
         return quiparle("transcribe", *files, *options)
-    python = peer_python(arguments.peer_env, PEER)
+    python = peer_python(arguments.peer_env, *PEER)
     script = Path(__file__).with_name("run_faster_whisper.py")
     model = _converted(arguments.model, arguments.peer_env)
     return run([python, script, row, model, threads, arguments.language or "", output, *files])
@@ -119,9 +113,9 @@ def _transcribe(row: str, files: list[Path], output: Path, arguments: argparse.N
 def measure(row: str, cases: list[Case], arguments: argparse.Namespace) -> tuple[Cost, dict[str, str]]:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        if row == "quiparle":  # it converts the model on its first run, as the peer's converter does before
-            clip = write_wav(scratch / "clip.wav", read_audio(cases[0].audio, end=WARM_UP_SECONDS))
-            _transcribe(row, [clip], scratch / "warm-up", arguments)
+        # The first run converts the model, and brings it into the system's cache.
+        clip = write_wav(scratch / "clip.wav", read_audio(cases[0].audio, end=WARM_UP_SECONDS))
+        _transcribe(row, [clip], scratch / "warm-up", arguments)
         cost = _transcribe(row, [case.audio for case in cases], scratch / "words", arguments)
         results = [formats.read(scratch / "words" / f"{case.audio.stem}.json")[0] for case in cases]
     total = score_words([case.reference for case in cases], results, language=arguments.language).total
@@ -140,7 +134,11 @@ def measure(row: str, cases: list[Case], arguments: argparse.Namespace) -> tuple
 def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="NAME.stm beside each audio file, or clips listed in text.tsv (path, text)")
+    add(
+        "folder",
+        type=Path,
+        help=f"audio with NAME.stm beside it, clips in text.tsv (path, text), or {SOUNDS}",
+    )
     add("--files", default="*", metavar="STEMS", help="such as 'news*' or news1,solo1 (default: all)")
     add("--only", default=",".join(ROWS), metavar="ROWS", help="default: %(default)s")
     add("--model", default="openai/whisper-small", help="default: %(default)s")

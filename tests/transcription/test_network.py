@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from quiparle.errors import ModelError
+from quiparle.networks.runtime import core
 from quiparle.transcription import load_recogniser
 from quiparle.transcription.whisper.checkpoint import Checkpoint
 from quiparle.transcription.whisper.graph import quantise
@@ -39,7 +40,8 @@ def test_text_is_cut_into_the_tokens_of_transformers(checkpoint):
 
 def predictions(checkpoint, samples):
     network = Network(checkpoint, threads=1)
-    decoder = Decoder(network, network.listen([samples]), [np.arange(1500)])
+    network.listen([samples], audio := network.memory(1500))
+    decoder = Decoder(network, audio, [np.arange(1500)])
     decoder.prime([PREFIX[:-1]])
     logits = np.array([next(decoder.step([token]))[0] for token in PREFIX[-1:] + TOKENS[:-1]])
     return np.log(softmax(logits))[np.arange(len(TOKENS)), TOKENS], logits.argmax(axis=1)
@@ -58,12 +60,22 @@ def test_predictions_are_those_of_transformers(checkpoint, interview, processor,
 def test_damaged_cache_is_made_again(checkpoint, interview, tmp_path, monkeypatch):
     monkeypatch.setenv("QUIPARLE_CACHE", str(tmp_path))
     Network(checkpoint, threads=1)
-    (folder,) = (tmp_path / "whisper").iterdir()
+    (folder,) = tmp_path.glob("whisper/*/*")
     (folder / "stem").write_bytes(b"")
     blob = (folder / "encoder-1").read_bytes()
     (folder / "encoder-1").write_bytes(blob[:500_000] + bytes(500_000) + blob[1_000_000:])
     logs, _ = predictions(checkpoint, interview[0][:SAMPLES])
     assert logs[:12] == pytest.approx(LOG_PROBABILITIES, abs=0.2)
+
+
+def test_second_start_compiles_nothing(checkpoint, monkeypatch):
+    Network(checkpoint, threads=1)
+    monkeypatch.setattr(type(core()), "compile_model", lambda *_: pytest.fail("compiled again"))
+    Network(checkpoint, threads=2)
+
+
+def test_size_alone_names_the_original_checkpoint(checkpoint):
+    assert Checkpoint("tiny").files == checkpoint.files
 
 
 def test_neighbouring_products_fit_in_16_bits():

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from quiparle.errors import UsageError
+from quiparle.errors import FormatError, UsageError
 from quiparle.result import Word
+from quiparle.transcription import terms_of
 from quiparle.transcription.languages import LanguageVote, language_code
-from quiparle.transcription.spelling import respell
+from quiparle.transcription.spelling import Vocabulary, respell
 from quiparle.transcription.whisper.search import loop_start
 from quiparle.transcription.whisper.tokens import Tokens
 from quiparle.transcription.whisper.words import spell_words, token_edges
@@ -30,7 +31,34 @@ def test_speaker_who_says_little_follows_the_others_unless_it_is_clear():
     vote.add("host", np.array([0.99, 0.01]), 60)
     vote.add("okay", np.array([0.2, 0.8]), 1)
     vote.add("guest", np.array([0.02, 0.98]), 4)
-    assert [vote.winner(speaker) for speaker in ("host", "okay", "guest")] == [0, 0, 1]
+    assert [vote.winner(speaker, np.array([0.5, 0.5]), 1) for speaker in ("host", "okay", "guest")] == [
+        0,
+        0,
+        1,
+    ]
+
+
+@pytest.mark.parametrize(("usual", "seconds", "expected"), [(0.001, 8, 1), (0.001, 2, 0), (0.2, 8, 0)])
+def test_speaker_changes_language_only_in_a_piece_that_leaves_no_doubt(usual, seconds, expected):
+    vote = LanguageVote()
+    vote.add("host", np.array([0.99, 0.01]), 60)
+    assert vote.winner("host", np.array([usual, 1 - usual]), seconds) == expected
+
+
+def test_terms_that_resemble_the_text_are_found_among_thousands():
+    terms = Vocabulary(
+        [*(f"Zyx{number}" for number in range(5000)), "Phronsie", "Éloïse Dubois", "Polly", "?"]
+    )
+    assert set(terms.suspects(words("Polly saw Fronsie and Eloise"))) == {"Phronsie", "Éloïse Dubois"}
+    assert terms.suspects([]) == []
+
+
+def test_vocabulary_is_read_as_people_save_it(tmp_path):
+    (path := tmp_path / "terms.txt").write_text(" Ada\xa0 Lovelace\r\n\r\nZoe\u0308\r\nZoë", "utf-16")
+    assert terms_of(path) == terms_of(["Ada Lovelace", "Zoë"]) == ("Ada Lovelace", "Zoë")
+    path.write_text("Ada\n" + "word " * 50)
+    with pytest.raises(FormatError, match=r"terms\.txt, line 2"):
+        terms_of(path)
 
 
 @pytest.mark.parametrize(

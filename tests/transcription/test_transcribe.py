@@ -8,8 +8,10 @@ import pytest
 
 from quiparle.audio.decode import read_audio
 from quiparle.errors import UsageError
+from quiparle.parallel import parallel_map
 from quiparle.result import Recording, Result, Turn
 from quiparle.transcription import transcribe
+from quiparle.transcription.whisper.recogniser import Whisper
 from quiparle.transcription.whisper.search import Search
 
 RATE = 16_000
@@ -75,6 +77,27 @@ def test_speech_is_decoded_again_if_the_model(failure, whisper, interview, monke
     words = plain(transcribe(*opening(interview, 1), whisper))
     assert words[:2] + words[-6:] == ["good", "morning", "from", "the", "field", "to", "the", "table"]
     assert words.count("welcome") == 1
+
+
+def test_model_that_has_forgotten_time_marks_is_asked_without_them(whisper, interview, monkeypatch):
+    choose = Search._choices
+
+    def mute(self, draft, logits):
+        return (
+            choose(self, draft, logits)
+            if draft.opening == self._tokens.untimed
+            else [(self._tokens.end, 1.0)]
+        )
+
+    monkeypatch.setattr(Search, "_choices", mute)
+    assert plain(transcribe(*opening(interview, 1), whisper))[:2] == ["good", "morning"]
+
+
+def test_words_depend_neither_on_workers_nor_on_other_callers(whisper, interview):
+    alone = plain(transcribe(*opening(interview, 4), whisper))
+    shared = Whisper(whisper.name, threads=2)
+    together = parallel_map(lambda _: plain(transcribe(*opening(interview, 4), shared)), range(2), 2)
+    assert together == [alone, alone]
 
 
 def test_each_speaker_is_transcribed_in_their_own_language(whisper, interview, shared):

@@ -17,9 +17,12 @@ from quiparle.transcription.whisper.checkpoint import HEAD_SIZE
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
 
+_NEGLIGIBLE = np.float32(-11.5)
+_SERIES = tuple(np.float32(1 / divisor) for divisor in (32, 1, 2, 6, 24))
+
 
 def _kernel(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+    options = {"nogil": True, "error_model": "numpy", "fastmath": True}
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # neither the package's folder nor the home folder can be written
@@ -115,12 +118,16 @@ def _attend(
 def _softmax(scores: Floats) -> None:
     """In place. Weights under 1e-5 of the largest become zero, which spares reading their values."""
     largest = scores[0]
-    for score in scores:
-        largest = max(largest, score)
+    for index in range(len(scores)):
+        largest = max(largest, scores[index])
     total = np.float32(0)
     for index in range(len(scores)):
-        excess = scores[index] - largest
-        scores[index] = np.exp(excess) if excess > -11.5 else 0
+        # The exponential as the 32nd power of a series, since np.exp would take one score at a time.
+        x = max(scores[index] - largest, _NEGLIGIBLE) * _SERIES[0]
+        power = _SERIES[1] + x * (_SERIES[1] + x * (_SERIES[2] + x * (_SERIES[3] + x * _SERIES[4])))
+        for _ in range(5):
+            power *= power
+        scores[index] = power if scores[index] - largest > _NEGLIGIBLE else np.float32(0)
         total += scores[index]
     for index in range(len(scores)):
         scores[index] /= total

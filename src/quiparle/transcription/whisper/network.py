@@ -55,9 +55,8 @@ class Network:
             outputs = stage(states, self.stages.attention.whole(projections))
         return outputs[0]
 
-    def listen(self, windows: Sequence[Floats]) -> Memory:
-        """What the decoder needs of each window, one after the other."""
-        audio = self.memory(FRAMES * len(windows))
+    def listen(self, windows: Sequence[Floats], audio: Memory) -> None:
+        """Put in `audio`, which must have room, what the decoder needs of each window in turn."""
 
         def store(index: int) -> None:
             states = self.encode(windows[index])
@@ -65,7 +64,6 @@ class Network:
                 audio.store(layer, FRAMES * index, *stage(states))
 
         parallel_map(store, range(len(windows)), self.stages.workers)
-        return audio
 
 
 class Decoder:

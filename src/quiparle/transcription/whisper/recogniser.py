@@ -53,14 +53,27 @@ class Whisper:
         self, pieces: Iterable[Piece], language: str | None, vocabulary: Sequence[str]
     ) -> Iterator[tuple[Piece, list[Word]]]:
         vote, terms = LanguageVote(), Vocabulary(vocabulary) if vocabulary else None
+        audio = self._network.memory(FRAMES * self._windows)
+        search = Search(self._network, self._tokens, audio)
         for batch in batches(pieces, self._windows):
-            yield from zip(batch, self._batch(batch, language, vote, terms), strict=True)
+            windows, stretches = arrange(batch)
+            self._network.listen(windows, audio)
+            jobs = self._jobs(batch, stretches, search, language, vote)
+            shares = _shares(jobs, self._network.stages.workers)
+            texts: dict[Stretch, list[Word]] = {}
+            for some in parallel_map(partial(self._texts, search, terms), shares, len(shares)):
+                texts |= some
+            for piece, stretch in zip(batch, stretches, strict=True):
+                yield piece, _shifted(texts[stretch], piece.offset - stretch.first * SECONDS)
 
-    def _batch(
-        self, pieces: Sequence[Piece], language: str | None, vote: LanguageVote, terms: Vocabulary | None
-    ) -> list[list[Word]]:
-        windows, stretches = arrange(pieces)
-        search = Search(self._network, self._tokens, self._network.listen(windows))
+    def _jobs(
+        self,
+        pieces: Sequence[Piece],
+        stretches: Sequence[Stretch],
+        search: Search,
+        language: str | None,
+        vote: LanguageVote,
+    ) -> list[_Job]:
         impressions = search.first_impressions(stretches)
         for piece, (languages, silence) in zip(pieces, impressions, strict=True):
             vote.add(piece.turn.speaker, languages, piece.duration * (1.01 - silence))
@@ -68,14 +81,7 @@ class Whisper:
         for piece, stretch, (languages, silence) in zip(pieces, stretches, impressions, strict=True):
             prefix = self._prefix(language, vote.winner(piece.turn.speaker, languages, piece.duration))
             jobs.append(_Job(stretch, piece.turn.speaker, prefix, silence))
-        shares = _shares(jobs, self._network.stages.workers)
-        texts: dict[Stretch, list[Word]] = {}
-        for some in parallel_map(partial(self._texts, search, terms), shares, len(shares)):
-            texts |= some
-        return [
-            _shifted(texts[stretch], piece.offset - stretch.first * SECONDS)
-            for piece, stretch in zip(pieces, stretches, strict=True)
-        ]
+        return jobs
 
     def _prefix(self, language: str | None, detected: int) -> list[int]:
         tokens = self._tokens

@@ -1,0 +1,63 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from quiparle import formats
+from quiparle.cli import main
+from quiparle.pipeline import Pipeline
+from quiparle.transcription import load_recogniser
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/transcription.md").read_text("utf-8")
+
+
+@pytest.fixture(autouse=True)
+def folder(checkpoint, tmp_path, monkeypatch):
+    """The sample in an empty folder, with a small model as the default."""
+    shutil.copytree(ROOT / "samples", tmp_path / "samples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("QUIPARLE_VOICE_MODEL", "gmm")
+    monkeypatch.setattr("quiparle.transcription.recogniser.DEFAULT_MODEL", checkpoint.source.name)
+
+
+def test_commands_of_the_manual_give_a_transcript_by_speaker(capsys):
+    Path("terms.txt").write_text("Quiparle\n")
+    for command in re.findall(r"^quiparle (.*)", PAGE, re.M):
+        assert main(shlex.split(command)) == 0
+    assert "cpWER" in capsys.readouterr().out
+    assert "morning" in Path("interview.srt").read_text("utf-8")
+    (result,) = formats.read("interview.json")
+    assert result.models["words"] == "openai/whisper-tiny"
+    assert len({word.speaker for word in result.words}) > 1
+    speech = [event for event in result.events if event.kind == "speech"]
+    assert all(any(one.start <= word.start < word.end <= one.end for one in speech) for word in result.words)
+
+
+def test_python_example_of_the_manual_prints_timed_words(capsys):
+    exec(re.search(r"```python\n(.*?)```", PAGE, re.S)[1], {})
+    assert re.search(r"^\d+\.\d+ S1 morning", capsys.readouterr().out, re.M)
+
+
+def test_recogniser_stays_loaded():
+    assert load_recogniser(threads=1) is load_recogniser(threads=1)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ("--model smal", 1, "neither a folder nor a name on the hub"),
+        ("--model ~nobody-at-all/whisper", 1, "neither a folder nor a name on the hub"),
+        ("--model absent/whisper --language frnch", 2, 'closest: "french"'),
+        ("--language cantonese", 2, "does not know"),
+        ("--vocabulary absent.txt", 1, "absent.txt cannot be read"),
+        ("-o absent/words.srt", 1, "absent"),
+        ("-o samples/interview.stm", 1, "--overwrite"),
+    ],
+)
+def test_wrong_option_is_refused_before_any_long_work(options, status, message, capsys, monkeypatch):
+    monkeypatch.setattr(Pipeline, "analyse", lambda *_, **__: pytest.fail("the audio was analysed"))
+    assert main(["transcribe", "samples/interview.opus", *options.split()]) == status
+    assert message in capsys.readouterr().err.splitlines()[-1]
