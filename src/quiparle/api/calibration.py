@@ -1,13 +1,12 @@
 """Refitting the probabilities of names on a user's own recordings."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from quiparle import models
 from quiparle.formats.files import check_writable, write_file
 from quiparle.options import Progress, StrPath, no_progress
 from quiparle.pipeline import Pipeline, own_threads
-from quiparle.tracking.enrolment import band_of
 from quiparle.training import calibration
 
 
@@ -24,18 +23,14 @@ def train_calibration(
     files = calibration.labelled_recordings(recordings)
     check_writable(output, overwrite, [*files, *(file.with_suffix(".rttm") for file in files)])
     pipeline = Pipeline(voice_model=voice_model, threads=threads)
-    start, sessions = pipeline.calibration, list[calibration.Session]()
-    for done, file in enumerate(files):
-        progress("reading", done, len(files))
-        sessions += calibration.sessions_of(file)
-    events = models.events_model(None, pipeline.threads)
+    start, events = pipeline.calibration, models.events_model(None, pipeline.threads)
+
+    def announced() -> Iterator[Path]:
+        for done, file in enumerate(files):
+            progress("reading", done, len(files))
+            yield file
+        progress("fitting", 0, None)
+
     with own_threads():
-        fitted = calibration.train(
-            sessions,
-            pipeline.voices,
-            start,
-            pipeline.profile,
-            partial(band_of, events=events),
-            lambda done: progress("fitting", done, 1),
-        )
+        fitted = calibration.train(list(calibration.sessions_of(announced(), pipeline, events)), start)
     write_file(output, fitted.serialised(), overwrite=overwrite)

@@ -9,7 +9,6 @@ from quiparle.acoustics.network import EventsModel
 from quiparle.analysis import Analysis
 from quiparle.arrays import Floats
 from quiparle.audio import FRAME_RATE, SAMPLE_RATE
-from quiparle.audio.features import HOP
 from quiparle.audio.spectrogram import Spectrogram
 from quiparle.diarization.clusters import Cluster
 from quiparle.errors import AudioError
@@ -66,18 +65,15 @@ def through_telephone(samples: Floats) -> Floats:
     )
 
 
-def band_of(samples: Floats, events: EventsModel) -> Band:
-    spectrogram = Spectrogram.of(samples)
+def band_of(spectrogram: Spectrogram, events: EventsModel) -> Band:
     return Acoustics(events.logits(spectrogram), len(spectrogram)).band(np.arange(len(spectrogram)))
 
 
 def profile(samples: Floats, events: EventsModel, voices: VoiceModel) -> Floats:
-    versions: dict[Band, Floats] = {"narrow": samples}
-    if band_of(samples, events) == "wide":
-        versions = {"wide": samples, "narrow": through_telephone(samples)}
-    frames = np.arange(len(samples) // HOP)
-    prints = [
-        voices.voiceprints(Spectrogram.of(heard), [Speech(frames, band)], _LOOKS)
-        for band, heard in versions.items()
-    ]
+    spectrogram = Spectrogram.of(samples)
+    versions = {band_of(spectrogram, events): spectrogram}
+    if "narrow" not in versions:
+        versions["narrow"] = Spectrogram.of(through_telephone(samples))
+    frames = np.arange(len(spectrogram))
+    prints = [voices.voiceprints(heard, [Speech(frames, band)], _LOOKS) for band, heard in versions.items()]
     return profiles_of(np.concatenate(prints), list(versions)).sum(axis=0)

@@ -10,15 +10,17 @@ from quiparle.diarization.clusters import Cluster, Listener
 from quiparle.diarization.count import Count
 from quiparle.diarization.report import Voice
 from quiparle.result import Result
-from quiparle.stats.calibration import open_set_probabilities
+from quiparle.stats.agglomeration import summed
 from quiparle.timeline import frames_of, joined, spans_of
 from quiparle.tracking.gallery import Gallery
-from quiparle.voiceprints.comparison import Calibration
+from quiparle.voiceprints.comparison import Calibration, probabilities
 
 UNKNOWN = -1
 _LOOKS = 8
-_PURE, _MIXED = 0.8, 0.1
+_PURE, _MIXED = 0.8, 0.8
 _SHORTLIST = 4
+_DISSENT = 3.0
+"""The log likelihood ratio by which a segment must prefer another identity to its cluster's."""
 
 
 def examined(clusters: Sequence[Cluster], listener: Listener) -> list[Cluster]:
@@ -35,11 +37,32 @@ def examined(clusters: Sequence[Cluster], listener: Listener) -> list[Cluster]:
     return found
 
 
-def identities(log_ratios: Floats, enrolled: int, threshold: float) -> tuple[Ints, Floats]:
+def identities(log_ratios: Floats, threshold: float) -> tuple[Ints, Floats]:
     """For each row, the likeliest person or UNKNOWN, and that person's probability."""
-    probabilities = open_set_probabilities(log_ratios, enrolled)
-    best = probabilities.max(axis=1)
-    return np.where(best >= threshold, probabilities.argmax(axis=1), UNKNOWN), best
+    chances = probabilities(log_ratios, log_ratios.shape[1])
+    best = chances.max(axis=1)
+    return np.where(best >= threshold, chances.argmax(axis=1), UNKNOWN), best
+
+
+def _segment_identities(
+    cluster: Cluster,
+    ratios: Floats,
+    person: int,
+    gallery: Gallery,
+    calibration: Calibration,
+    threshold: float,
+) -> tuple[Ints, Floats]:
+    """A segment is too short to prove an identity alone. It votes for one, and those that agree are
+    identified together."""
+    profiles, candidates = np.stack([segment.profile for segment in cluster.segments]), np.argsort(-ratios)
+    evidence = calibration.log_ratios(profiles, gallery.profiles[candidates[:_SHORTLIST]])
+    evidence = np.column_stack([evidence, np.zeros(len(profiles))])
+    evidence[:, 0] += _DISSENT * (person != UNKNOWN)
+    votes = np.unique(evidence.argmax(axis=1), return_inverse=True)[1]
+    people, confidences = identities(
+        calibration.log_ratios(summed(profiles, votes), gallery.profiles), threshold
+    )
+    return people[votes], confidences[votes]
 
 
 def _split(cluster: Cluster, people: Ints, confidences: Floats, names: Sequence[str]) -> list[Voice]:
@@ -82,30 +105,20 @@ def named(
     count: Count,
 ) -> list[Voice]:
     """A pure cluster takes its identity, a mixed one is split by its segments', and the rest stay anonymous."""
-    clusters, enrolled = examined(clusters, listener), len(gallery.names)
+    clusters = examined(clusters, listener)
     ratios = calibration.log_ratios(np.stack([cluster.profile for cluster in clusters]), gallery.profiles)
     whole: list[Voice] = []
     voices: list[Voice] = []
     for cluster, row, person, confidence in zip(
-        clusters, ratios, *identities(ratios, enrolled, threshold), strict=True
+        clusters, ratios, *identities(ratios, threshold), strict=True
     ):
-        candidates = np.argsort(-row)[:_SHORTLIST]
-        profiles = np.stack([segment.profile for segment in cluster.segments])
-        evidence = calibration.log_ratios(profiles, gallery.profiles[candidates])
-        people, confidences = identities(evidence, enrolled, max(threshold, 0.5))
-        # A segment is too short to prove an identity alone. It gets its cluster's unless it proves another.
-        agrees = (people == UNKNOWN) | (candidates[people] == person)
-        purity = np.average(agrees, weights=[len(segment.frames) for segment in cluster.segments])
+        people, confidences = _segment_identities(cluster, row, person, gallery, calibration, threshold)
+        purity = np.average(people == person, weights=[len(segment.frames) for segment in cluster.segments])
         known = person != UNKNOWN and purity > _PURE
         whole.append(
             Voice(cluster.spans, gallery.names[person], float(confidence)) if known else Voice(cluster.spans)
         )
-        if purity < _MIXED:
-            voices += _split(
-                cluster, people, confidences, [gallery.names[candidate] for candidate in candidates]
-            )
-        else:
-            voices.append(whole[-1])
+        voices += _split(cluster, people, confidences, gallery.names) if purity < _MIXED else whole[-1:]
     for choice in merged_by_name(voices), merged_by_name(whole):
         if min(count.fewest, len(clusters)) <= len(choice) <= (count.most or len(choice)):
             return choice

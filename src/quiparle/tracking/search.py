@@ -12,7 +12,7 @@ from quiparle.diarization.blocks import block_sums
 from quiparle.diarization.changes import glr_curve, prominent_peaks
 from quiparle.diarization.clusters import Listener
 from quiparle.diarization.report import Voice
-from quiparle.stats.calibration import open_set_probabilities, sigmoid
+from quiparle.stats.calibration import sigmoid
 from quiparle.stats.gaussian import Gaussians
 from quiparle.timeline import cut, frames_of, joined, runs, smoothed
 from quiparle.tracking import strategies
@@ -20,6 +20,7 @@ from quiparle.tracking.gallery import Gallery
 from quiparle.tracking.naming import merged_by_name
 from quiparle.tracking.scorers import BLOCK, BlockScorer, Unit
 from quiparle.voiceprints.comparison import Calibration
+from quiparle.voiceprints.comparison import probabilities as open_set_probabilities
 from quiparle.voiceprints.recognisers import STREAMS
 
 _UNITS_IN_A_ZONE = 200

@@ -1,13 +1,15 @@
 """The recipe of a voice model's calibration, from recordings whose speakers are labelled by person."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from quiparle import formats
-from quiparle.arrays import Flags, Floats, Ints
+from quiparle.acoustics.network import EventsModel
+from quiparle.arrays import Flags, Floats
 from quiparle.audio import FRAME_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.audio.features import HOP
@@ -15,11 +17,13 @@ from quiparle.audio.spectrogram import Spectrogram
 from quiparle.errors import FormatError, UsageError
 from quiparle.formats.labels import labels
 from quiparle.options import StrPath
+from quiparle.pipeline import Pipeline
 from quiparle.result import Band
 from quiparle.stats.calibration import fit_log_ratios
-from quiparle.timeline import cut, flagged, runs
+from quiparle.timeline import cut, flagged
+from quiparle.tracking.enrolment import band_of
 from quiparle.tracking.scorers import BLOCK, enrolled_voice, world_ratios
-from quiparle.voiceprints.comparison import Calibration, trial_terms
+from quiparle.voiceprints.comparison import Calibration, condition, trial_terms
 from quiparle.voiceprints.gmm import Gmm
 from quiparle.voiceprints.model import Speech, VoiceModel
 from quiparle.voiceprints.profile import BANDS
@@ -27,9 +31,13 @@ from quiparle.voiceprints.recognisers import STREAMS
 
 _LEAST, _MOST = 3 * FRAME_RATE, 30 * FRAME_RATE
 _FEWEST_PEOPLE = 5
-_PRIOR = 0.02  # about where names are decided with a few dozen people enrolled
-_RIVALS = 3
+_PRIOR = 0.01  # about where names are decided with a few dozen people enrolled
+_CROPS = 1, 2, 4
+_RIVALS, _BLOCK_RIVALS = 300, 3
 _NOT_AUDIO = {".uem", ".stm", ".tsv", ".txt", ".json", ".csv", ".md", ".seg", ".mdtm", ".etf", ".rttm"}
+
+Trials = list[tuple[Floats, Flags]]
+"""In batches: the terms of each trial, and whether it compares a person with themselves."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,10 @@ class Session:
 
     person: str
     recording: Path
-    samples: Floats
+    spectrogram: Spectrogram
+    band: Band
+    profile: Floats | None
+    """Only in the first recording of each person, which enrols them."""
 
 
 def labelled_recordings(paths: Sequence[StrPath]) -> list[Path]:
@@ -55,7 +66,8 @@ def labelled_recordings(paths: Sequence[StrPath]) -> list[Path]:
     return found
 
 
-def sessions_of(recording: Path) -> Iterator[Session]:
+def _speakers(recording: Path) -> Iterator[tuple[str, Floats]]:
+    """Each person, and the samples where they speak alone."""
     samples = read_audio(recording)
     frames = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
     times: dict[str, list[tuple[float, float]]] = {}
@@ -69,89 +81,86 @@ def sessions_of(recording: Path) -> Iterator[Session]:
     alone = sum(spoken.values()) == 1
     for person, flags in spoken.items():
         if len(own := np.flatnonzero(flags & alone)[:_MOST]) >= _LEAST:
-            yield Session(person, recording, frames[own].ravel())
+            yield person, frames[own].ravel()
 
 
-def _fitted(terms: Floats, targets: Flags, prior: float, start: list[float]) -> list[float]:
-    """A band with few trials keeps the weights that it had."""
+def sessions_of(recordings: Iterable[Path], pipeline: Pipeline, events: EventsModel) -> Iterator[Session]:
+    met = set()
+    for recording in recordings:
+        for person, samples in _speakers(recording):
+            spectrogram, profile = (
+                Spectrogram.of(samples),
+                None if person in met else pipeline.profile(samples),
+            )
+            met.add(person)
+            yield Session(person, recording, spectrogram, band_of(spectrogram, events), profile)
+
+
+def _fitted(trials: Trials, prior: float, start: list[float]) -> list[float]:
+    """A condition with few trials keeps the weights that it had."""
+    terms = np.concatenate([np.empty((0, len(start))), *(terms for terms, _ in trials)])
+    targets = np.concatenate([np.empty(0, bool), *(targets for _, targets in trials)])
     if min(targets.sum(), (~targets).sum()) < 2 * _FEWEST_PEOPLE:
         return start
     return [round(weight, 4) for weight in fit_log_ratios(terms, targets, prior, np.array(start)).tolist()]
 
 
-def _voiceprint_trials(
-    tests: Sequence[Session], enrolled: Sequence[Session], known: Floats, band: Band, voices: VoiceModel
-) -> tuple[Floats, Flags]:
-    """Each test, at one crop, at two, and whole, against everyone who is enrolled from another recording."""
-    terms, targets = [np.empty((0, 4))], [np.empty(0, bool)]
-    for test in tests:
-        spectrogram = Spectrogram.of(test.samples)
-        crops = np.array_split(np.arange(len(spectrogram)), max(1, round(len(spectrogram) / voices.crop)))
-        growing = voices.voiceprints(spectrogram, [Speech(crop, band) for crop in crops]).cumsum(axis=0)
-        heard = growing[np.unique(np.minimum([0, 1, 4, len(crops)], len(crops) - 1))]
-        others = [index for index, session in enumerate(enrolled) if session.recording != test.recording]
-        terms.append(np.stack(trial_terms(heard, known[others]), axis=-1).reshape(-1, 4))
-        targets.append(np.tile([enrolled[index].person == test.person for index in others], len(heard)))
-    return np.concatenate(terms), np.concatenate(targets).astype(bool)
+def _voiceprint_trials(sessions: Sequence[Session], voices: VoiceModel) -> dict[str, Trials]:
+    """By condition: each session, from one crop to all, against its own person and many others."""
+    people = np.array([session.person for session in sessions if session.profile is not None])
+    profiles = np.stack([session.profile for session in sessions if session.profile is not None])
+    trials: dict[str, Trials] = defaultdict(list)
+    random = np.random.default_rng(0)
+    for test in sessions:
+        count = max(1, round(len(test.spectrogram) / voices.crop))
+        crops = [Speech(crop, test.band) for crop in np.array_split(np.arange(len(test.spectrogram)), count)]
+        heard = voices.voiceprints(test.spectrogram, crops).cumsum(axis=0)
+        heard = heard[np.unique(np.minimum([*_CROPS, count], count)) - 1]
+        own = people == test.person
+        met = np.where(own, test.profile is None, random.random(len(people)) < _RIVALS / len(people))
+        for index, band in enumerate(BANDS):
+            name, known = condition(test.band, band), met & (profiles[:, index, 0] > 0)
+            terms = np.stack(trial_terms(heard, profiles[known, index], name, voices), axis=-1)
+            trials[name].append((np.concatenate(terms), np.tile(own[known], len(heard))))
+    return trials
 
 
-def _block_trials(
-    tests: Sequence[Session], enrolled: Sequence[Session], band: Band, voices: Gmm, stream: str
-) -> tuple[Floats, Flags]:
-    """Each block of each test against its own person and a few others."""
+def _block_trials(sessions: Sequence[Session], voices: Gmm, stream: str, band: Band) -> Trials:
+    """The first blocks of each later session, against its own person and a few others who recur."""
+    tests = [session for session in sessions if session.profile is None]
+    recurring = {test.person for test in tests}
     mixtures = {
-        one.person: enrolled_voice(voices, stream, band, [Spectrogram.of(one.samples)]) for one in enrolled
+        session.person: enrolled_voice(voices, stream, band, [session.spectrogram])
+        for session in sessions
+        if session.profile is not None and session.person in recurring
     }
-    random, scores = np.random.default_rng(0), [np.empty((0, 1 + _RIVALS))]
-    for test in tests:
-        rivals = random.choice(
-            [person for person in mixtures if person != test.person], _RIVALS, replace=False
-        )
-        spectrogram = Spectrogram.of(test.samples[: voices.crop * HOP])
-        blocks: Ints = cut(runs(np.ones(len(spectrogram), bool)), BLOCK)[0]
-        chosen = [mixtures[person] for person in (test.person, *rivals)]
-        scores.append(world_ratios(voices, stream, band, spectrogram, blocks, chosen))
-    raw = np.concatenate(scores)
-    return np.column_stack([raw.ravel(), np.ones(raw.size)]), np.arange(raw.size) % (1 + _RIVALS) == 0
+    random, trials = np.random.default_rng(0), []
+    for test in (test for test in tests if test.band == band):
+        others = [person for person in mixtures if person != test.person]
+        chosen = [mixtures[person] for person in (test.person, *random.permutation(others)[:_BLOCK_RIVALS])]
+        blocks = cut(np.array([[0, min(len(test.spectrogram), voices.crop)]]), BLOCK)[0]
+        raw = world_ratios(voices, stream, band, test.spectrogram, blocks, chosen).ravel()
+        trials.append((np.column_stack([raw, np.ones(len(raw))]), np.arange(len(raw)) % len(chosen) == 0))
+    return trials
 
 
-def train(
-    sessions: Sequence[Session],
-    voices: VoiceModel,
-    start: Calibration,
-    profile: Callable[[Floats], Floats],
-    band_of: Callable[[Floats], Band],
-    progress: Callable[[float], None],
-) -> Calibration:
+def train(sessions: Sequence[Session], start: Calibration) -> Calibration:
     """Each person is enrolled from their first recording and sought in their others."""
-    first: dict[str, Session] = {}
-    for session in sessions:
-        first.setdefault(session.person, session)
-    enrolled, tests = (
-        list(first.values()),
-        [session for session in sessions if first[session.person] is not session],
-    )
-    if (recurring := len({test.person for test in tests})) < _FEWEST_PEOPLE:
+    if (recurring := len({one.person for one in sessions if one.profile is None})) < _FEWEST_PEOPLE:
         raise UsageError(
             f"calibration needs {_FEWEST_PEOPLE} people who each speak for 3 s in two recordings, "
             f"under the same label in both; these references have {recurring}"
         )
-    profiles, bands = (
-        np.stack([profile(one.samples) for one in enrolled]),
-        [band_of(test.samples) for test in tests],
-    )
-    weights = {kind: dict(by_band) for kind, by_band in start.weights.items()}
-    for index, band in enumerate(BANDS):
-        progress((1 + index) / 3)
-        heard = [test for test, its_band in zip(tests, bands, strict=True) if its_band == band]
-        present = np.flatnonzero(profiles[:, index, 0] > 0)
-        trials = _voiceprint_trials(
-            heard, [enrolled[at] for at in present], profiles[present, index], band, voices
-        )
-        weights["voiceprint"][band] = _fitted(*trials, _PRIOR, weights["voiceprint"][band])
-        if isinstance(voices, Gmm):
-            for stream in (stream for streams in STREAMS.values() for stream in streams):
-                weights[stream][band] = _fitted(
-                    *_block_trials(heard, enrolled, band, voices, stream), 0.5, weights[stream][band]
-                )
-    return Calibration(voices.fingerprint, weights)
+    voices, trials = start.voices, _voiceprint_trials(sessions, start.voices)
+    weights = {
+        "voiceprint": {
+            name: _fitted(trials[name], _PRIOR, row) for name, row in start.weights["voiceprint"].items()
+        }
+    }
+    if isinstance(voices, Gmm):
+        for stream in (stream for streams in STREAMS.values() for stream in streams):
+            weights[stream] = {
+                band: _fitted(_block_trials(sessions, voices, stream, band), 0.5, start.weights[stream][band])
+                for band in BANDS
+            }
+    return Calibration(voices, weights)

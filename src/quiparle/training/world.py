@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from quiparle.arrays import Floats
 from quiparle.errors import UsageError
 from quiparle.parallel import parallel_map
 from quiparle.result import Band
+from quiparle.stats.agglomeration import summed
 from quiparle.stats.mixture import Mixture
 from quiparle.stats.subspace import Subspace, shifts
 from quiparle.stats.vectors import discriminants, rotation, unit
 from quiparle.timeline import runs
 from quiparle.training.corpus import Versions
 from quiparle.voiceprints.features import PASSBANDS
+from quiparle.voiceprints.metric import Metric
 from quiparle.voiceprints.recognisers import STREAMS, Stream, stream_features
 from quiparle.voiceprints.world import World, serialised
 
@@ -23,6 +26,7 @@ _PIECE = 300
 _SHORTEST = 120
 _SOME_PIECES = 800
 _DYNAMIC_COEFFICIENTS = 32
+_LONG_CLIP = 5  # pieces
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,13 @@ def _optional_streams(pieces: Sequence[_Piece], band: Band, components: int) -> 
     return streams
 
 
+def _metric(pieces: Sequence[_Piece], prints: Floats) -> Metric:
+    """Long clips count most: in them a channel shows, and not what happened to be said."""
+    clips = np.cumsum([0, *(one.item is not other.item for one, other in pairwise(pieces))])
+    weights = np.minimum(np.bincount(clips), _LONG_CLIP) ** 2.0
+    return Metric.train(summed(prints[::2], clips), summed(prints[1::2], clips), weights)
+
+
 def _world(pieces: Sequence[_Piece], band: Band, components: int, rank: int) -> tuple[World, Floats]:
     """One band's model, and its voiceprint of each piece as it was recorded."""
     speech = _speech(pieces, "adapted", band)
@@ -93,7 +104,8 @@ def _world(pieces: Sequence[_Piece], band: Band, components: int, rank: int) -> 
     vectors = subspace.vectors(statistics)
     axes, between = discriminants(vectors, np.repeat([piece.voice for piece in pieces], 2))
     centre, projection = vectors.mean(axis=0), axes * np.sqrt(between / (1 + between))
-    return World(streams, subspace, centre, projection), unit((vectors[::2] - centre) @ projection)
+    prints = unit((vectors - centre) @ projection)
+    return World(streams, subspace, centre, projection, _metric(pieces, prints)), prints[::2]
 
 
 def train(
@@ -118,5 +130,6 @@ def train(
 
     (wide, wide_prints), (narrow, narrow_prints) = parallel_map(fitted, PASSBANDS, threads)
     # Turned onto the wide space, narrow voiceprints keep their angles and compare with wide ones too.
-    aligned = narrow.projection @ rotation(narrow_prints, wide_prints)
-    return serialised({"wide": wide, "narrow": replace(narrow, projection=aligned)})
+    turn = rotation(narrow_prints, wide_prints)
+    aligned = replace(narrow, projection=narrow.projection @ turn, metric=narrow.metric.turned(turn))
+    return serialised({"wide": wide, "narrow": aligned})

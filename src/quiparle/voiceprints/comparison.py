@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,24 @@ import numpy as np
 from quiparle.arrays import Floats
 from quiparle.errors import FormatError, ModelError
 from quiparle.formats.text import read_text
+from quiparle.result import Band
 from quiparle.voiceprints.model import VoiceModel
 from quiparle.voiceprints.profile import BANDS
 
 FORMAT = 1
 
+_UNHEARD = -50
+_CAST = 20
+_LOOKALIKES = 2
+
 
 def bundled(voices: VoiceModel) -> Path:
     return Path(__file__).parents[1] / "weights" / f"calibration-{voices.name}.json"
+
+
+def condition(one: Band, other: Band) -> str:
+    """Under which name a calibration keeps the weights for voiceprints of those two bands."""
+    return one if one == other else "across"
 
 
 def _certainty(prints: Floats) -> Floats:
@@ -24,44 +35,67 @@ def _certainty(prints: Floats) -> Floats:
     return np.sqrt(prints[:, 0] / (prints[:, 0] + 1))
 
 
-def trial_terms(heard: Floats, known: Floats) -> list[Floats]:
-    """What calibration weighs for each pair of voiceprints: the cosine, the certainty, their product, and 1."""
-    lengths = [
-        np.sqrt(np.einsum("pd,pd->p", prints[:, 1:], prints[:, 1:])) + 1e-9 for prints in (heard, known)
-    ]
-    cosines = heard[:, 1:] @ known[:, 1:].T / np.outer(*lengths)
+def trial_terms(heard: Floats, known: Floats, condition: str, voices: VoiceModel) -> list[Floats]:
+    """What is weighed for each pair of voiceprints: the score, the certainty, their product, and 1."""
+    band: Band = "wide" if condition == "wide" else "narrow"
+    scores = voices.placed(heard[:, 1:], band) @ voices.placed(known[:, 1:], band).T
     certainty = np.outer(_certainty(heard), _certainty(known))
-    return [cosines, certainty, cosines * certainty, np.ones_like(cosines)]
+    return [scores, certainty, scores * certainty, np.ones_like(scores)]
+
+
+def probabilities(log_ratios: Floats, enrolled: int) -> Floats:
+    """The probability of each person along the last axis, where the voice may also be a stranger's.
+
+    There are as many strangers as people enrolled, and a recording's cast besides. Each rival who
+    resembles the voice also stands for several strangers who do: people who share a studio or an accent
+    score higher than the calibration expects.
+    """
+    ratios = np.exp(np.clip(log_ratios, _UNHEARD, -_UNHEARD), dtype=np.float64)
+    rivals = ratios.sum(axis=-1, keepdims=True) - ratios
+    return ratios / (ratios + (1 + _LOOKALIKES) * rivals + enrolled + _CAST)
+
+
+def _weights(stored: dict[str, dict[str, list[float]]]) -> dict[str, dict[str, list[float]]]:
+    return {
+        kind: {name: np.asarray_chkfinite(row, float).tolist() for name, row in by_condition.items()}
+        for kind, by_condition in stored.items()
+    }
+
+
+def _shapes(weights: dict[str, dict[str, list[float]]]) -> dict[tuple[str, str], tuple[int, ...]]:
+    return {(kind, name): np.shape(row) for kind, rows in weights.items() for name, row in rows.items()}
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """For each kind of score and each band, the weights that turn its terms into a log likelihood ratio."""
-
-    model: str
+    voices: VoiceModel
     weights: dict[str, dict[str, list[float]]]
+    """For each kind of score and each condition, what turns its terms into a log likelihood ratio."""
 
     @classmethod
     def read(cls, path: Path, voices: VoiceModel) -> "Calibration":
+        """The bundled one also serves a user's own `gmm`, whose scores have the same scale."""
+        usual = json.loads(read_text(bundled(voices)))["weights"]
         try:
             stored = json.loads(read_text(path))
             if stored["format"] > FORMAT:
                 raise ModelError(f"{path} was made by a newer quiparle; upgrade to use it")
-            weights = {
-                kind: {band: [float(weight) for weight in by_band[band]] for band in BANDS}
-                for kind, by_band in stored["weights"].items()
-            }
-            model, _ = stored["model"], np.reshape(list(weights["voiceprint"].values()), (len(BANDS), 4))
-        except (ValueError, KeyError, TypeError, AttributeError):
+            if path != bundled(voices) and stored["model"] != voices.fingerprint:
+                raise ModelError(
+                    f"{path} was fitted for the voice model {stored['model']}, not for {voices.fingerprint}; "
+                    "give that one with --voice-model, or fit it again"
+                )
+            if _shapes(weights := _weights(stored["weights"])) != _shapes(usual):
+                raise ValueError
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise FormatError(
                 f"{path} is not a file from `quiparle train calibration`, or is damaged"
             ) from None
-        if path != bundled(voices) and model != voices.fingerprint:
-            raise ModelError(f"{path} was fitted for the voice model {model}, not for {voices.fingerprint}")
-        return cls(model, weights)
+        return cls(voices, weights)
 
     def serialised(self) -> str:
-        return json.dumps({"format": FORMAT, "model": self.model, "weights": self.weights}, indent=1) + "\n"
+        stored = {"format": FORMAT, "model": self.voices.fingerprint, "weights": self.weights}
+        return json.dumps(stored, indent=1) + "\n"
 
     def log_ratios(self, heard: Floats, known: Floats) -> Floats:
         """[heard, known] for two stacks of profiles: the evidence that they are one person.
@@ -69,21 +103,15 @@ class Calibration:
         Each band that was heard meets the same band of the known voice, or else its other one. The
         better of the two counts.
         """
-        ratios = np.full((len(heard), len(known)), -50, np.float32)
-        for index, band in enumerate(BANDS):
-            rows = np.flatnonzero(heard[:, index, 0] > 0)
-            if not len(rows):
-                continue
-            same_band = known[:, index, 0] > 0
-            theirs = (
-                known[:, index]
-                if same_band.all()
-                else np.where(same_band[:, None], known[:, index], known[:, 1 - index])
+        ratios = np.full((len(heard), len(known)), _UNHEARD, np.float32)
+        for ours, theirs in product(range(len(BANDS)), repeat=2):
+            rows = np.flatnonzero(heard[:, ours, 0] > 0)
+            columns = np.flatnonzero(
+                (known[:, theirs, 0] > 0) & ((ours == theirs) | (known[:, ours, 0] <= 0))
             )
-            by_band = self.weights["voiceprint"]
-            weights = np.where(
-                same_band, np.array(by_band[band])[:, None], np.array(by_band["narrow"])[:, None]
-            )
-            terms = zip(weights.astype(np.float32), trial_terms(heard[rows, index], theirs), strict=True)
-            ratios[rows] = np.maximum(ratios[rows], sum(weight * term for weight, term in terms))
+            if len(rows) and len(columns):
+                name, cells = condition(BANDS[ours], BANDS[theirs]), np.ix_(rows, columns)
+                terms = trial_terms(heard[rows, ours], known[columns, theirs], name, self.voices)
+                weighted = map(np.multiply, self.weights["voiceprint"][name], terms)
+                ratios[cells] = np.maximum(ratios[cells], sum(weighted))
         return ratios

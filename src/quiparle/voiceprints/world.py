@@ -15,6 +15,7 @@ from quiparle.stats.mixture import Mixture
 from quiparle.stats.subspace import Subspace, shifts
 from quiparle.stats.vectors import unit
 from quiparle.voiceprints.features import PASSBANDS
+from quiparle.voiceprints.metric import Metric
 from quiparle.voiceprints.recognisers import STREAMS, Stream
 
 BUNDLED = Path(__file__).parents[1] / "weights" / "world.npz"
@@ -31,6 +32,8 @@ class World:
     projection: Floats
     """From i-vectors to a space that both bands share, where sessions of one voice differ least."""
 
+    metric: Metric
+
     def voiceprints(self, speech: list[Floats]) -> Floats:
         statistics = np.stack([shifts(self.streams["adapted"].world, frames) for frames in speech])
         return unit((self.subspace.vectors(statistics) - self.centre) @ self.projection)
@@ -40,6 +43,7 @@ def serialised(worlds: dict[Band, World]) -> bytes:
     arrays: dict[str, Floats] = {}
     for band, world in worlds.items():
         parts = {"centre": world.centre, "projection": world.projection}
+        parts |= {f"metric.{name}": part for name, part in vars(world.metric).items()}
         for name, stream in world.streams.items():
             parts |= {f"{name}.{part}": getattr(stream.world, part) for part in _MIXTURE}
             if stream.selection is not None:
@@ -60,7 +64,8 @@ def _world(arrays: Mapping[str, Floats], band: Band) -> World:
         for name in names
     }
     subspace = Subspace(arrays[f"{band}.directions"].astype(np.float32))
-    return World(streams, subspace, arrays[f"{band}.centre"], arrays[f"{band}.projection"])
+    metric = Metric(*(arrays[f"{band}.metric.{field.name}"] for field in fields(Metric)))
+    return World(streams, subspace, arrays[f"{band}.centre"], arrays[f"{band}.projection"], metric)
 
 
 def read_worlds(path: Path) -> dict[Band, World]:
