@@ -1,6 +1,5 @@
 """Telling speech from its pauses by loudness alone."""
 
-
 from quiparle.arrays import Flags, Floats
 from quiparle.stats.mixture import Mixture
 

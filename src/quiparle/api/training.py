@@ -8,7 +8,7 @@ from quiparle.options import EVENTS_STEPS, WORLD_COMPONENTS, WORLD_RANK, Progres
 from quiparle.parallel import thread_count
 from quiparle.pipeline import own_threads
 from quiparle.training import corpus, world
-from quiparle.training.manifest import read_manifest
+from quiparle.training.manifest import SOUNDS, read_manifest
 
 
 def _within(name: str, value: int, lowest: int, highest: int) -> None:
@@ -58,8 +58,6 @@ def train_events(
             f"training events needs {error.name}; install quiparle with its `train` extra"
         ) from None
     with own_threads():
-        sounds = corpus.load(
-            clips, ["speech", "song", "instrumental", "noise"], threads, partial(progress, "reading")
-        )
+        sounds = corpus.load(clips, SOUNDS, threads, partial(progress, "reading"))
         model = events.train(sounds, steps, threads, lambda done: progress("training", done, 1))
     write_file(output, model, overwrite=overwrite)

@@ -12,7 +12,8 @@ from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.audio.encode import encode
-from quiparle.audio.features import BANDS
+from quiparle.audio.features import BANDS, HOP, filter_bank
+from quiparle.timeline import smoothed
 
 _CODECS: tuple[tuple[Literal["opus", "mp3"], int], ...] = (
     ("opus", 12_000),
@@ -33,7 +34,7 @@ def _noise(length: int, random: Generator) -> Floats:
 def _room(rooms: Sequence[Floats], random: Generator) -> Floats:
     """A measured impulse response or a decaying noise, at some distance from the source."""
     if rooms and random.random() < 0.5:
-        tail = rooms[random.integers(len(rooms))]
+        tail = rooms[int(random.integers(len(rooms)))]
         tail = tail[np.abs(tail).argmax() :][: SAMPLE_RATE // 2]
     else:
         decay = random.uniform(0.15, 1.2) * SAMPLE_RATE
@@ -91,7 +92,8 @@ def drone(length: int, random: Generator) -> Floats:
     mains = random.choice([50, 60, 100, 120, random.uniform(30, 250)]) * np.arange(
         1, random.choice([1, 4, 20])
     )
-    tones = np.searchsorted(hertz, np.r_[mains, 7900 * random.random(random.integers(4)) ** 2])
+    whines = 7900 * random.random(random.integers(4)) ** 2
+    tones = np.searchsorted(hertz, np.concatenate([mains, whines]))
     gains[tones] *= 10 ** random.uniform(1, 2.3, len(tones))
     return np.fft.irfft(np.fft.rfft(_noise(length, random)) * gains, length)
 
@@ -113,3 +115,35 @@ def warped(energies: Floats, shift: float) -> Floats:
     bands = np.arange(BANDS)
     sources = np.clip(bands - shift * (1 - np.exp(-bands / 28)), 0, BANDS - 1)
     return energies @ np.maximum(1 - np.abs(bands[:, None] - sources), 0).astype(np.float32)
+
+
+def compressed(energies: Floats, strength: float) -> Floats:
+    """Log energies through a studio's compressor, which lifts the soft syllables towards the loud ones."""
+    level = smoothed(energies.max(axis=1), 8)
+    return energies + np.float32(strength) * np.clip(level.max() - 1 - level, -1, 6)[:, None]
+
+
+def echoed(powers: Floats, random: Generator) -> Floats:
+    """Band powers with the delays that a producer puts on a voice."""
+    wet, spacing, gain = powers.copy(), int(random.integers(3, 25)), 10 ** random.uniform(-1.8, -0.6)
+    for repeat in range(1, 6):
+        wet[repeat * spacing :] += powers[: -repeat * spacing] * np.float32(gain * 0.55**repeat)
+    return wet
+
+
+@cache
+def _coherence() -> Floats:
+    """The cosine [frame, band] of the phase between two unrelated sounds."""
+    one, other = _white().reshape(2, -1)[:, : 2900 * HOP]
+    first, second, both = (np.exp(filter_bank(samples)) for samples in (one, other, one + other))
+    return ((both - first - second) / (2 * np.sqrt(first * second))).clip(-0.98, 0.98)
+
+
+def mixed(first: Floats, second: Floats, random: Generator) -> Floats:
+    """Band powers of two sounds at once.
+
+    Where they are equally loud they interfere. A plain sum is smoother than any real mix, and a network
+    would learn to tell mixed scenes from real songs by that.
+    """
+    start = random.integers(len(_coherence()) - len(first))
+    return first + second + 2 * np.sqrt(first) * np.sqrt(second) * _coherence()[start : start + len(first)]

@@ -11,12 +11,13 @@ from torch import Tensor, nn
 
 from quiparle.acoustics.network import CLASSES
 from quiparle.audio.features import BANDS
+from quiparle.networks.runtime import core
 from quiparle.training.corpus import Versions
 from quiparle.training.scenes import FRAMES, UNKNOWN, Scenes
 
 _BATCH = 16
 _WIDTH = 96
-_IMPORTANCE = {"speech": 1.5, "music": 1.0, "female": 0.7, "narrow": 0.4}
+_IMPORTANCE = {"speech": 2.0, "music": 1.0, "female": 0.5, "narrow": 0.3}
 
 
 def _planar(inputs: int, outputs: int) -> list[nn.Module]:
@@ -29,7 +30,7 @@ def _temporal(inputs: int, kernel: int, dilation: int) -> nn.Module:
     return nn.Sequential(convolution, nn.BatchNorm1d(_WIDTH), nn.ReLU(inplace=True))
 
 
-class _Network(nn.Module):
+class _Network(nn.Module):  # type: ignore[misc]
     """Convolutions over time and frequency find local patterns; dilated ones then look 3 s each way."""
 
     def __init__(self) -> None:
@@ -64,11 +65,15 @@ def train(corpus: Sequence[Versions], steps: int, threads: int, progress: Callab
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.1)
     importance = torch.tensor([_IMPORTANCE[name] for name in CLASSES])
+    # Twice as fast on a CPU that has bf16, and far slower on one that has not.
+    halved = "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     for step in range(steps):
         batch = zip(*(scenes.scene() for _ in range(_BATCH)), strict=True)
         energies, truth = (torch.from_numpy(np.stack(part)) for part in batch)
         weights = importance * (truth != UNKNOWN)
-        loss = nn.functional.binary_cross_entropy_with_logits(network(energies), truth.clamp(min=0), weights)
+        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+            logits = network(energies)
+        loss = nn.functional.binary_cross_entropy_with_logits(logits.float(), truth.clamp(min=0), weights)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

@@ -1,14 +1,16 @@
 """The table that lists training audio."""
 
+import os
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 from quiparle.errors import FormatError
 from quiparle.formats.tables import read_table
+from quiparle.options import StrPath
 from quiparle.result import Gender
 
-KINDS = ("speech", "song", "instrumental", "noise", "room")
+SOUNDS = ("speech", "song", "instrumental", "noise")
+KINDS = (*SOUNDS, "room")
 _GENDERS: dict[str, Gender | None] = {
     "": None,
     "f": "female",
@@ -26,13 +28,13 @@ class Clip:
     gender: Gender | None
 
 
-def read_manifest(manifest: str | PathLike[str]) -> list[Clip]:
+def read_manifest(manifest: StrPath) -> list[Clip]:
     """The clips of a table with a `path` column, and `kind`, `speaker` and `gender` where known."""
     clips = []
     for line, row in read_table(manifest, required=["path"]):
         path = Path(manifest).parent / row["path"]
         kind, gender = (row.get("kind") or "speech").lower(), row.get("gender", "").lower()
-        if not path.is_file():
+        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             raise FormatError(f"{manifest}, line {line}: there is no file {path}")
         if kind not in KINDS:
             raise FormatError(f'{manifest}, line {line}: kind "{kind}" is none of {", ".join(KINDS)}')

@@ -23,14 +23,13 @@ def _envelope(energies: Floats) -> Floats:
 
 def tune(frames: int, random: Generator) -> Floats:
     """The harmonic ripple [frame, band] of a random melody, with slides and vibrato."""
-    lengths = random.choice([1, 1, 1, 2, 2, 3, 6], frames) * random.integers(13, 30)
+    lengths = random.choice([1, 1, 1, 2, 2, 3, 6], frames) * random.integers(11, 30)
     notes = np.repeat(random.choice([0, 0, 2, 4, 5, 7, 9], frames), lengths)[:frames].astype(np.float32)
     vibrato = random.uniform(0, 0.6) * np.sin(
         2 * np.pi * random.uniform(4.5, 7) * np.arange(frames) / FRAME_RATE
     )
-    semitones = (
-        smoothed(notes, int(random.integers(3, 12))) + vibrato + smoothed(random.normal(0, 0.4, frames), 12)
-    )
+    drift = random.normal(0, random.uniform(0.3, 1.2), frames)
+    semitones = smoothed(notes, int(random.integers(3, 14))) + vibrato + smoothed(drift, 12)
     hertz = np.repeat(110 * 2 ** (random.uniform(0, 1.6) + semitones / 12), HOP)
     phase = np.pi * np.cumsum(hertz) / SAMPLE_RATE
     pulses = np.sin((2 * (7900 // hertz) + 1) * phase) / (np.sin(phase) + 1e-9) - 1
@@ -43,7 +42,7 @@ def sung(speech: Floats, ripple: Floats, random: Generator) -> Floats:
     """Log energies of that speech sung to that tune, as long as the tune."""
     low = speech[:, : band_at(1200)].max(axis=1)
     vowel = np.clip((low - np.quantile(low, 0.5)) / 1.5 + 0.5, 0, 1).astype(np.float32)
-    hold = 1 + vowel * np.exp(smoothed(random.normal(random.uniform(0, 1.2), 2.5, len(vowel)), 20))
+    hold = 1 + vowel * np.exp(smoothed(random.normal(random.uniform(-0.5, 1.2), 2.5, len(vowel)), 20))
     clock = np.cumsum(hold)
     position = np.interp(
         (np.arange(len(ripple)) + random.uniform(0, clock[-1])) % clock[-1], clock, range(len(clock))

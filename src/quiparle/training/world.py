@@ -62,7 +62,7 @@ def _pooled(
     """A mixture for women and one for men, as one."""
     genders = np.repeat([str(piece.item.clip.gender) for piece in pieces], 2)
     halves = (
-        np.concatenate([speech[index][::4] for index in np.flatnonzero(genders == gender)])
+        np.concatenate([speech[index][::4] for index in np.flatnonzero(genders == gender).tolist()])
         for gender in ("female", "male")
     )
     return Mixture.pooled([Mixture.train(frames, components, full=full) for frames in halves])
