@@ -17,6 +17,7 @@ export const ICONS = {
   previous: "M6 6h2v12H6zM18 6v12l-9-6z",
   next: "M16 6h2v12h-2zM6 6v12l9-6z",
   plus: "M11 5h2v6h6v2h-6v6h-2v-6H5v-2h6z",
+  pencil: "M4 20v-4l9-9 4 4-9 9zM14.5 5.5l2-2 4 4-2 2z",
   minus: "M5 11h14v2H5z",
 };
 

@@ -15,7 +15,6 @@ export class Player extends EventTarget {
     this.duration = duration;
     this.audio = el("audio", {
       preload: "metadata",
-      onloadedmetadata: () => (this.audio.currentTime = this.#time),
       onplay: () => this.#tick(),
       ontimeupdate: () => this.#read(), // a hidden tab gets no frames
       onerror: () => this.#tryNext(),
@@ -39,6 +38,7 @@ export class Player extends EventTarget {
       return;
     }
     this.audio.src = this.#sources.shift();
+    this.audio.currentTime = this.#time;
     if (this.#wanted) this.play(this.#until);
   }
 
@@ -61,7 +61,7 @@ export class Player extends EventTarget {
 
   seek(time) {
     this.#time = Math.max(0, Math.min(time, this.duration));
-    if (this.audio.readyState) this.audio.currentTime = this.#time;
+    this.audio.currentTime = this.#time;
     this.dispatchEvent(new Event("time"));
     this.dispatchEvent(new Event("jump"));
   }
@@ -93,8 +93,9 @@ export function reflectPlaying(player, button, whenPaused) {
     const [icon, label] = player.audio.paused ? ["play", whenPaused] : ["pause", "Pause"];
     button.querySelector("path").setAttribute("d", ICONS[icon]);
     button.title = button.ariaLabel = label;
+    button.classList.toggle("waiting", !player.audio.paused && player.audio.readyState < player.audio.HAVE_FUTURE_DATA);
   };
-  for (const event of ["play", "pause", "emptied"]) player.audio.addEventListener(event, reflect);
+  for (const event of ["play", "pause", "waiting", "playing", "emptied"]) player.audio.addEventListener(event, reflect);
 }
 
 /** The play button, the buttons that `step` through passages, the time and the speed. */

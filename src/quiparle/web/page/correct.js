@@ -1,4 +1,4 @@
-import { clock, counted, el } from "../../formats/view/dom.js";
+import { clock, counted, el, iconButton } from "../../formats/view/dom.js";
 import { RecordingView } from "../../formats/view/recording.js";
 import { call, change, loadSound } from "./calls.js";
 import { ask, field, label, nameInput, route, tell } from "./parts.js";
@@ -17,12 +17,12 @@ async function askAboutSpeaker(id, recording, lane) {
   return ask(
     `Who is ${label(voice)}?`,
     [field("Name", input), el("p", { class: "muted" }, "It holds wherever this voice is heard: ", link, ".")],
-    ["Save", save, "primary"],
-    ["Someone else in this recording", async () => (await askToDetach(id, recording, voice)) ?? false],
+    [voice.name ? "Rename everywhere" : "Save", save, "primary"],
+    ["It is someone else here", async () => (await askToDetach(id, recording, voice)) ?? false],
   );
 }
 
-function askAboutPassage(id, { lanes }, { start, end, stretch, lane, words }) {
+function askAboutPassage(id, player, { lanes }, { start, end, stretch, lane, words }) {
   const said = { which: id, start: stretch[0], end: stretch[1], who: lanes[lane].speaker };
   const people = lanes.filter((one) => one.speaker);
   const options = people.map((one) => el("option", { value: one.speaker, selected: one === lanes[lane] }, one.label));
@@ -43,10 +43,16 @@ function askAboutPassage(id, { lanes }, { start, end, stretch, lane, words }) {
     saved = text.value;
     if (speaker.value !== said.who) await change("reassign", { ...said, to: speaker.value || name.value.trim() || null });
   };
+  const listen = () => {
+    player.seek(said.start);
+    player.play(said.end);
+    return false;
+  };
   return ask(
     `Correct ${clock(start)} to ${clock(end)}`,
     [field("Speaker", speaker), nameField, words.length > 0 && field("Words", text)],
     ["Save", save, "primary"],
+    ["Listen", listen],
   );
 }
 
@@ -59,13 +65,12 @@ export async function recordingPage({ id, at }) {
     const onclick = async () => {
       if (!(await askAboutSpeaker(id, data.name, lane))) return;
       await refresh();
-      view.node.querySelectorAll(".lane .quiet")[index]?.focus();
+      view.node.querySelectorAll(".lane .icon")[index]?.focus();
     };
-    const attributes = { class: "quiet", "aria-label": `Name ${lane.label}`, onclick: () => onclick().catch(tell) };
-    return lane.speaker && el("button", attributes, "Name");
+    return lane.speaker && iconButton("pencil", `Name ${lane.label}`, () => onclick().catch(tell));
   };
   const onedit = (passage) =>
-    askAboutPassage(id, data, passage)
+    askAboutPassage(id, view.player, data, passage)
       .then(refresh)
       .then(() => view.transcript.focus(passage.start), tell);
   const view = new RecordingView(data, { laneAction, onedit });

@@ -153,6 +153,7 @@ export function ask(title, content, ...choices) {
     // Escape waits for an action that is under way, whose outcome would be lost.
     const oncancel = (event) => dialog.ariaBusy && event.preventDefault();
     const onclose = () => {
+      stopExcerpt();
       dialog.remove();
       resolve(outcome);
     };

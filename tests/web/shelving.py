@@ -1,0 +1,28 @@
+"""What the page's tests and benchmark share: a library of known content, and a quiet browser."""
+
+import json
+import os
+
+from quiparle.library import catalogue, entries, people
+from quiparle.library.store import Store
+
+_OFF = "gpu", "quic", "background-networking", "component-update", "sync"
+CHROMIUM_FLAGS = ["--no-first-run", *(f"--disable-{feature}" for feature in _OFF)]
+
+
+def shelve(path, result, stream=None, library=None):
+    """Gives the recording's id. Speakers of one name share a voice."""
+    settings = json.dumps({"turns": {"stream": stream}, "words": {} if result.words else None})
+    with Store(library).writing(create=True) as db:
+        file = {"path": os.fsencode(path), "name": path.stem, "settings": settings}
+        unread = dict.fromkeys(("size", "modified", "sketch", "sound", "outdated"), 0)
+        number = catalogue.put(db, None, file | unread)
+        speakers = {
+            one.id: entries.Appearance(
+                people.person_called(db, one.name) if one.name else people.new_voice(db), gender=one.gender
+            )
+            for one in result.speakers
+        }
+        parts = map(list, (result.turns, result.events, result.words))
+        entries.save(db, number, entries.Entry(result.recording, {}, speakers, *parts, b""))
+    return number
