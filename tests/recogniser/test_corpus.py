@@ -49,7 +49,7 @@ def test_transcriber_s_events_are_fillers_and_shared_turns_are_left_out(folder):
         '<Trans audio_filename="interview"><Episode><Section>\n'
         '<Turn speaker="s1" startTime="0" endTime="6"><Sync time="0"/>déjà <Event desc="r"/> vu\n'
         '<Sync time="3"/><Event desc="en" type="language" extent="next"/>yes<Comment desc="x"/> oui</Turn>\n'
-        '<Turn speaker="s1 s2" startTime="6" endTime="9"><Sync time="6"/><Who nb="1"/>a<Who nb="2"/>b</Turn>\n'
+        '<Turn speaker="s1 s2" startTime="6" endTime="9"><Sync time="6"/><Who nb="1"/>a<Who/>b</Turn>\n'
         "</Section></Episode></Trans>",
         "latin-1",
     )

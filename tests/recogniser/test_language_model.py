@@ -84,16 +84,16 @@ def test_probabilities_are_the_textbook_s(texts, tmp_path, order):
     assert [10 ** ours[gram][0] for gram in expected] == pytest.approx(list(expected.values()), rel=1e-5)
 
 
-@pytest.mark.skipif(not shutil.which("estimate-ngram"), reason="needs MITLM")
-def test_probabilities_are_mitlm_s(texts, tmp_path):
-    train_lm(texts[0], tmp_path / "ours.arpa", cutoff=1)
-    command = ["estimate-ngram", "-order", "4", "-text", texts[0], "-write-lm", tmp_path / "theirs.arpa"]
-    subprocess.run(command, check=True, capture_output=True)
+@pytest.mark.skipif(not shutil.which("lmplz"), reason="needs KenLM's lmplz")
+@pytest.mark.parametrize("cutoff", [1, 2])
+def test_probabilities_are_kenlm_s(texts, tmp_path, cutoff):
+    train_lm(texts[0], tmp_path / "ours.arpa", cutoff=cutoff)
+    options = f"-o 4 -S 50M --prune 0 0 {cutoff - 1}".split()
+    subprocess.run(["lmplz", *options, "--text", texts[0], "--arpa", tmp_path / "theirs.arpa"], check=True)
     ours, theirs = table(tmp_path / "ours.arpa"), table(tmp_path / "theirs.arpa")
-    assert ours.keys() - theirs.keys() == {("<unk>",)}
-    assert np.array([ours[gram] for gram in theirs]) == pytest.approx(
-        np.array(list(theirs.values())), abs=2e-3
-    )
+    assert ours.keys() == theirs.keys()
+    theirs["<s>",] = (-99, theirs["<s>",][1])
+    assert np.abs(np.subtract([ours[gram] for gram in theirs], list(theirs.values()))).max() < 1e-3
 
 
 def sums(model):

@@ -1,6 +1,7 @@
 """A corpus as its owner keeps it, checked whole before any training starts."""
 
 import logging
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -177,6 +178,8 @@ class _Inspection:
                     [latest, *(entry.line.time(i, entry.unit) for i in range(len(entry.line.fields)))]
                 )
                 timed.append(entry)
+        if not first.fields and audio.suffix.lower() not in (".wav", ".flac"):
+            latest = math.inf  # the clip's end is the segment's, and an estimate will not do
         duration, spoken = measured(audio, latest - _SLACK), []
         for entry in timed:
             with self.noting():

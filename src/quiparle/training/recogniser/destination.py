@@ -23,8 +23,8 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         raise OutputError(f"{folder} exists and is not a recogniser; name a new folder")
     if not overwrite:
         raise OutputError(f"{folder} already exists; choose another name, or replace it with --overwrite")
-    for file in folder.glob("[!.]*"):
-        if not is_own_file(file.name):
+    for file in folder.iterdir():
+        if not is_own_file(file.name) and file.name != ".DS_Store":
             raise OutputError(f"{folder} also holds {file.name}, which would be lost; move it out first")
 
 

@@ -20,6 +20,7 @@ from quiparle.transcription.kaldi.model import Acoustics, Language, Model
 from quiparle.transcription.kaldi.speech import Utterance
 from quiparle.transcription.kaldi.workshop import Workshop
 
+_STOCK_PHRASE = 4  # words
 _SURE = 0.85
 _FEWEST_WORDS = 3
 
@@ -52,7 +53,9 @@ class Recipe:
             replace(one, words=tuple(word if word in lexicon else NOISE for word in one.words))
             for one in utterances
         ]
-        self.transcripts = Text.of("transcripts", (one.words for one in self._utterances))
+        # A sentence that several people read says no more about the language than one reading does.
+        once = {one.words if len(one.words) > _STOCK_PHRASE else one: one.words for one in self._utterances}
+        self.transcripts = Text.of("transcripts", once.values())
         self.phones = PhoneSet(lexicon)
         self._moves = Estimator(shop, self.phones, self.phones.spelling(shop, lexicon))
         self._everything = phases.unaligned(self._moves, self._utterances)

@@ -1,0 +1,243 @@
+"""Word error after each phase and pass of the trainable recogniser, and what each costs.
+
+    python benchmarks/recogniser.py TRAIN_CLEAN_5 DEV_CLEAN WORK --dictionary cmudict.dict --text TEXT
+
+Needs Kaldi and espeak-ng. WORK keeps everything, so a second run resumes. Times are CPU seconds of the
+process and its children, added up over the runs.
+"""
+
+import argparse
+import json
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+from tables import machine, markdown
+
+from quiparle.api.transcription import transcribe
+from quiparle.audio import SAMPLE_RATE
+from quiparle.audio.decode import read_audio
+from quiparle.audio.encode import encode
+from quiparle.formats.files import write_file
+from quiparle.pipeline import Pipeline
+from quiparle.training.choices import ROUNDS, WORDS
+from quiparle.training.language import sources
+from quiparle.training.language.words import words_of
+from quiparle.training.recogniser.corpus import measured, read_corpus
+from quiparle.training.recogniser.graphs import wording
+from quiparle.training.recogniser.pronunciations import Pronouncer, read_dictionary
+from quiparle.training.recogniser.recipe import Recipe
+from quiparle.training.recogniser.sessions import Sound, listen
+from quiparle.transcription.kaldi import passes
+from quiparle.transcription.kaldi.model import Acoustics, Model, save
+from quiparle.transcription.kaldi.speech import write_parts
+from quiparle.transcription.kaldi.workshop import Workshop
+
+WOMEN, MEN = ("84", "1462", "1673", "1919", "1988"), ("174", "251", "422", "652", "777")
+TESTED = 150  # seconds of each
+TELEPHONED = 8  # one training clip in so many is also heard over the telephone
+
+
+def clips(folder: Path) -> list[tuple[Path, str]]:
+    return [
+        (file.with_name(f"{name}.flac"), text)
+        for file in sorted(folder.rglob("*.trans.txt"))
+        for name, text in (line.split(" ", 1) for line in file.read_text().splitlines())
+    ]
+
+
+def telephoned(samples: np.ndarray) -> bytes:
+    """300 to 3,400 Hz, in µ-law at 8 kHz."""
+    size = 1 << len(samples).bit_length()
+    hertz = np.fft.rfftfreq(size, 1 / SAMPLE_RATE)
+    gains = ((1 + (300 / (hertz + 1)) ** 12) * (1 + (hertz / 3400) ** 40)) ** -0.5
+    filtered = np.fft.irfft(np.fft.rfft(samples, size) * gains)[: len(samples)]
+    return encode(filtered.astype(np.float32), "mulaw")
+
+
+def training_table(train: Path, folder: Path) -> Path:
+    rows = ["path\tspeaker\ttext"]
+    for number, (file, text) in enumerate(clips(train)):
+        speaker, copy = file.name.split("-")[0], folder / f"{file.stem}.wav"
+        rows.append(f"{file.absolute()}\t{speaker}\t{text}")
+        if number % TELEPHONED == 0:
+            if not copy.exists():
+                write_file(copy, telephoned(read_audio(file)))
+            rows.append(f"{copy.name}\t{speaker}\t{text}")
+    write_file(folder / "train.tsv", "\n".join(rows), overwrite=True)
+    return folder / "train.tsv"
+
+
+def test_recordings(dev: Path, folder: Path) -> dict[str, list[list[str]]]:
+    """Writes each speaker's first clips end to end, as SPEAKER.flac and .wav, and returns their sentences."""
+    sentences = defaultdict(list)
+    for speaker in WOMEN + MEN:
+        files, seconds = [], 0.0
+        for file, text in clips(dev / speaker):
+            if seconds + (duration := measured(file)) / 2 > TESTED:
+                break
+            files.append(file)
+            seconds += duration
+            sentences[speaker].append(words_of(text))
+        if not (folder / f"{speaker}.wav").exists():
+            samples = np.concatenate([read_audio(file) for file in files])
+            write_file(folder / f"{speaker}.flac", encode(samples, "flac"), overwrite=True)
+            write_file(folder / f"{speaker}.wav", telephoned(samples))
+    return sentences
+
+
+def check_unseen(sentences: list[list[str]], texts: list[sources.Text]) -> None:
+    """No test sentence is a sentence of the texts, nor a part of one if it has over three words."""
+    whole = " ".join(" ".join(np.array(text.words, object)[text.tokens]) for text in texts)
+    for sentence in map(" ".join, sentences):
+        if (f" {sentence} " if sentence.count(" ") > 2 else f"<s> {sentence} </s>") in whole:
+            raise SystemExit(f'the texts hold the test sentence "{sentence}"')
+
+
+class Ledger:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self.seconds = defaultdict(float, json.loads(file.read_text()) if file.exists() else {})
+
+    @contextmanager
+    def __call__(self, name: str) -> Iterator[None]:
+        start = sum(os.times()[:4])
+        try:
+            yield
+        finally:
+            self.seconds[name] += sum(os.times()[:4]) - start
+            self._file.write_text(json.dumps(self.seconds))
+
+
+class Test:
+    """The test recordings in one band, cut as `transcribe` cuts them."""
+
+    def __init__(self, shop: Workshop, pipeline: Pipeline, files: list[Path], truth: list[list[str]]) -> None:
+        self._shop, self.files, self._truth = shop, files, truth
+        self._recordings = [listen(shop, pipeline, [Sound(file, measured(file), "")]) for file in files]
+        self._parts = write_parts(shop, [one for own in self._recordings for one in own], 400)
+
+    def error(self, guesses: list[list[str]]) -> str:
+        errors = sum(map(Levenshtein.distance, self._truth, guesses))
+        return f"{100 * errors / sum(map(len, self._truth)):.1f}"
+
+    def after(self, model: Model, count: int) -> str:
+        """The word error after that many passes."""
+
+        def decoded(part):
+            lattices = passes.first(self._shop, model, part)
+            lattices = passes.second(self._shop, model, part, lattices) if count > 1 else lattices
+            lattices = passes.third(self._shop, model.language, lattices) if count > 2 else lattices
+            return passes.words(self._shop, model, part, lattices)
+
+        heard = {key: words for some in self._shop.each(decoded, self._parts) for key, words in some.items()}
+        return self.error([[word.text for one in own for word in heard[one]] for own in self._recordings])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    for name in "train", "dev", "work":
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--dictionary", required=True)
+    parser.add_argument("--text", nargs="+", default=[])
+    parser.add_argument("--threads", type=int)
+    arguments = parser.parse_args()
+    work, audio = arguments.work, arguments.work / "audio"
+    audio.mkdir(parents=True, exist_ok=True)
+    table, sentences = training_table(arguments.train, audio), test_recordings(arguments.dev, audio)
+    truth = [[word for sentence in own for word in sentence] for own in sentences.values()]
+
+    timed, pipeline = Ledger(work / "seconds.json"), Pipeline(threads=arguments.threads)
+    shop = Workshop(work, pipeline.threads)
+    with timed("checking, diarization and features"):
+        sounds, problems = read_corpus([table])
+        if problems:
+            raise SystemExit("\n".join(problems))
+        pronouncer = Pronouncer(read_dictionary(arguments.dictionary), "en-us", pipeline.threads)
+        recipe = Recipe(shop, listen(shop, pipeline, sounds), pronouncer)
+    with timed("lexicon and language models"):
+        texts = [sources.read_sentences(path) for path in arguments.text]
+        written = wording(shop, recipe.phones, pronouncer, recipe.transcripts, texts, None, WORDS)
+    check_unseen([one for own in sentences.values() for one in own], [recipe.transcripts, *texts])
+    with timed("phases 1 to 4"):
+        bands = recipe.bands
+    with timed("phase 7"):
+        supervised = recipe.supervised("speaker")
+    with timed("decoding graph"):
+        language = written.language(shop, bands[0])
+    with timed("phases 5 and 6"):
+        default = recipe.model(supervised, language)
+
+    tests = {
+        name: Test(shop, pipeline, [audio / f"{speaker}.{suffix}" for speaker in sentences], truth)
+        for name, suffix in (("Wide band", "flac"), ("Telephone", "wav"))
+    }
+    rows: dict[str, dict[str, str]] = {}
+
+    def row(name: str, model: Model, count: int, chosen: slice = slice(1)) -> None:
+        rows[name] = {band: test.after(model, count) for band, test in list(tests.items())[chosen]}
+        print(name, rows[name], flush=True)
+
+    def plain(acoustics: Acoustics) -> Model:
+        return replace(default, plain=acoustics)
+
+    def alone(stage) -> Model:
+        return plain(Acoustics({("narrow", None): stage.acoustic}))  # the one that all speech falls back on
+
+    both, telephone = slice(2), slice(1, 2)
+    row("Phase 6, gender: pass 1", default, 1, both)
+    row("Phase 7, full transform per speaker: pass 2", default, 2, both)
+    row("4-gram: pass 3", default, 3, both)
+    with timed("phase 8, MMI"):
+        discriminated = recipe.discriminated(default, supervised)
+    row("Pass 3 with MMI", discriminated, 3, both)
+    with timed("self-training"):
+        others = [file for file, _ in clips(arguments.dev) if file.name.split("-")[0] not in sentences]
+        speech = listen(shop, pipeline, [Sound(file, measured(file), str(file.parent)) for file in others])
+        further = recipe.model(
+            recipe.self_trained(supervised, language, written.spelling, speech, ROUNDS), language
+        )
+    row("Pass 3 with self-training", further, 3)
+    row("Pass 3 with both", recipe.discriminated(further, supervised), 3)
+
+    row("Phase 4, mixtures", plain(recipe.acoustics(bands, band=False, gender=False)), 1, both)
+    row("Phase 5, true narrow band", plain(recipe.acoustics(bands, gender=False)), 1, telephone)
+    row("Pass 2, diagonal transform per segment", recipe.model(recipe.supervised("segment"), language), 2)
+    row(
+        "Pass 2, by gender too",
+        replace(default, adapted=recipe.acoustics(supervised.adaptive, gender=True)),
+        2,
+    )
+    row("Phases 2 and 3, tied states", alone(recipe.tied), 1)
+    first = recipe.context_independent
+    row("Phase 1, phones", replace(alone(first), language=written.language(shop, first)), 1)
+
+    shutil.rmtree(work / "model", ignore_errors=True)
+    (work / "model").mkdir()
+    save(default, work, work / "model", {"language": "en"})
+    wide, start = tests["Wide band"], sum(os.times()[:4])
+    options = {"model": str(work / "model"), "anonymous": True, "threads": arguments.threads}
+    results = [transcribe(file, **options) for file in wide.files]
+    spent, duration = sum(os.times()[:4]) - start, sum(result.recording.duration for result in results)
+    rows["quiparle transcribe"] = {"Wide band": wide.error([[w.text for w in one.words] for one in results])}
+
+    words = [word for own in truth for word in own]
+    unknown = np.mean([word not in written.spelling.numbers for word in words])
+    print(
+        f"\n{markdown(rows)}\n\n{len(words)} test words, {unknown:.1%} out of vocabulary\n\n{written.report}\n"
+    )
+    costs = timed.seconds | {f"transcribing {duration:.0f} s": spent}
+    print(markdown({name: {"CPU seconds": f"{seconds:.0f}"} for name, seconds in costs.items()}))
+    print(f"\n{machine()}")
+
+
+if __name__ == "__main__":
+    main()
