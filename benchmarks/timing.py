@@ -43,16 +43,12 @@ def quiparle(*words: object) -> Cost:
     return run([sys.executable, "-m", "quiparle", *words])
 
 
-def peer_python(folder: Path, requirement: str) -> Path:
-    """The Python of a peer's own environment, which is made if absent.
-
-    The peer is compiled here, which takes a C++ compiler: senko's wheel crashes on a CPU without AVX-512.
-    """
+def peer_python(folder: Path, *pip_arguments: str) -> Path:
+    """The Python of a peer's own environment, which is made if absent."""
     python = folder.absolute() / "bin" / "python"
     if not python.exists():
         venv.create(folder, with_pip=True)
-    name = requirement.partition("==")[0]
-    run([python, "-m", "pip", "install", "--disable-pip-version-check", "--no-binary", name, requirement])
+    run([python, "-m", "pip", "install", "--disable-pip-version-check", *pip_arguments])
     return python
 
 

@@ -117,7 +117,7 @@ def test_interrupted_download_leaves_nothing_that_passes_for_a_model(model, serv
     server.cut = 1000
     with pytest.raises(ModelError, match="interrupted"):
         fetch(model)
-    with pytest.raises(ModelError, match="within the last day"):
+    with pytest.raises(ModelError, match="within the last day" if model.sha256 else "interrupted"):
         fetch(model)
     server.cut = None
     assert fetch(model, insist=True).read_bytes() == WEIGHTS

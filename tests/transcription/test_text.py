@@ -6,7 +6,7 @@ from quiparle.result import Word
 from quiparle.transcription import terms_of
 from quiparle.transcription.languages import LanguageVote, language_code
 from quiparle.transcription.spelling import Vocabulary, respell
-from quiparle.transcription.whisper.search import loop_start
+from quiparle.transcription.whisper.search import loop_start, rereading_start
 from quiparle.transcription.whisper.tokens import Tokens
 from quiparle.transcription.whisper.words import spell_words, token_edges
 
@@ -106,6 +106,11 @@ def test_every_token_gets_the_frames_it_attends_to_and_at_least_one():
     edges = token_edges(focus)
     assert edges[[0, 1, 4]].tolist() == [0, 10, 30]
     assert edges[3] - edges[2] == 1
+
+
+def test_words_read_again_from_the_same_frames_are_told_from_words_said_again():
+    assert rereading_start([1, 2, 3, 1, 2], [10, 20, 40, 11, 20]) == 3
+    assert rereading_start([1, 2, 3, 1, 2], [10, 20, 40, 50, 60]) is None
 
 
 def test_loop_is_found_and_a_word_said_three_times_is_not():

@@ -9,7 +9,7 @@ import pytest
 from quiparle.audio.decode import read_audio
 from quiparle.errors import UsageError
 from quiparle.parallel import parallel_map
-from quiparle.result import Recording, Result, Turn
+from quiparle.result import Recording, Result, Turn, Word
 from quiparle.transcription import transcribe
 from quiparle.transcription.whisper.recogniser import Whisper
 from quiparle.transcription.whisper.search import Search
@@ -45,6 +45,23 @@ def test_words_keep_clear_of_a_pause_inside_a_turn(whisper, interview):
     words = transcribe([samples], Result(Recording("pause", 14), turns=(Turn(0.6, 13.5, "A"),)), whisper)
     table, thank = next(pair for pair in pairwise(words) if pair[0].text.startswith("table"))
     assert (table.end, thank.start) == pytest.approx((5.08, 7.68), abs=0.2)
+
+
+@pytest.mark.parametrize(("second_starts", "expected"), [(2.0, ["B"]), (2.5, ["A", "B"])])
+def test_word_cut_by_a_change_of_speaker_is_written_once_and_an_echo_twice(
+    interview, second_starts, expected
+):
+    class Yes:
+        def check_language(self, language):
+            return language
+
+        def recognise(self, pieces, language, vocabulary):
+            first, second = pieces
+            yield first, [Word(1.8, 2.05, "yes.", "A", 0.5)]
+            yield second, [Word(second_starts, second_starts + 0.2, "Yes", "B", 0.9)]
+
+    diarization = Result(Recording("seam", 4), turns=(Turn(0.6, 2, "A"), Turn(second_starts, 4, "B")))
+    assert [word.speaker for word in transcribe([interview[0]], diarization, Yes())] == expected
 
 
 def test_silence_gives_no_words(whisper):

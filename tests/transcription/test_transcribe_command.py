@@ -1,11 +1,14 @@
+import os
 import re
 import shlex
 import shutil
+import wave
 from pathlib import Path
 
 import pytest
 
 from quiparle import formats
+from quiparle.audio.decode import read_audio
 from quiparle.cli import main
 from quiparle.pipeline import Pipeline
 from quiparle.transcription import load_recogniser
@@ -39,6 +42,22 @@ def test_commands_of_the_manual_give_a_transcript_by_speaker(capsys):
 def test_python_example_of_the_manual_prints_timed_words(capsys):
     exec(re.search(r"```python\n(.*?)```", PAGE, re.S)[1], {})
     assert re.search(r"^\d+\.\d+ S1 morning", capsys.readouterr().out, re.M)
+
+
+def test_download_fetches_the_checkpoint_that_is_named(checkpoint, monkeypatch, capsys):
+    monkeypatch.setattr("quiparle.networks.hub.MODELS", {})
+    assert main(["download", "--model", "tiny"]) == 0
+    assert capsys.readouterr().out == f"tiny: {checkpoint.files[0].parent}\n"
+    assert main(["download", "--model", "smal"]) == 1
+
+
+def test_damage_is_told_once_though_the_file_is_read_twice(capsys):
+    with wave.open("cut.wav", "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes((read_audio("samples/interview.opus", end=8) * 30_000).astype("<i2").tobytes())
+    os.truncate("cut.wav", 3 * 32_000)
+    assert main(["transcribe", "cut.wav"]) == 0
+    assert capsys.readouterr().err.count("cut short") == 1
 
 
 def test_recogniser_stays_loaded():

@@ -136,6 +136,8 @@ class _ArrayAudio(Audio):
 
 
 class _FileAudio(Audio):
+    _reported = False  # damage is told once, however often the file is read
+
     def __init__(self, source: str | os.PathLike[str] | BinaryIO, stream: int | None) -> None:
         with ExitStack() as cleanup:
             self._media = media = Media(source, cleanup)
@@ -181,7 +183,9 @@ class _FileAudio(Audio):
             length += len(block)
             _check_duration(length / SAMPLE_RATE, self._media.label)
             yield block
-        self._report(max(clocks, key=lambda clock: clock.lost), length / SAMPLE_RATE)
+        if not self._reported:
+            self._reported = True
+            self._report(max(clocks, key=lambda clock: clock.lost), length / SAMPLE_RATE)
 
     def _aligned(self, number: int, clock: Clock) -> Iterator[av.AudioFrame | float]:
         # Each track opens the file for itself: however they are interleaved, none piles up in memory.

@@ -47,7 +47,7 @@ MODELS = {"segmentation": SEGMENTATION, "campplus": CAMPPLUS}
 def fetch(file: ModelFile, *, insist: bool = False) -> Path:
     """The path of an intact copy of `file`, which is downloaded only if there is none.
 
-    A download that failed is not tried again for a day, unless `insist`.
+    A pinned file has a fallback, so a download that failed is not tried again for a day, unless `insist`.
     """
     path = _in_cache(file, "snapshots")
     if path and _is_intact(path, file):
@@ -58,7 +58,7 @@ def fetch(file: ModelFile, *, insist: bool = False) -> Path:
         state = "damaged" if path else "not on disk"
         raise ModelError(f"{file} is {state} and HF_HUB_OFFLINE is set")
     record = _failure_record(file)
-    if not insist and (cause := _recent_failure(record)):
+    if not insist and file.sha256 and (cause := _recent_failure(record)):
         raise ModelError(f"{file} could not be downloaded within the last day ({cause})")
     try:
         path = _download(file, replace=path is not None)

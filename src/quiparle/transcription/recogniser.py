@@ -13,6 +13,7 @@ from quiparle.options import StrPath
 from quiparle.result import Result, Turn, Word
 from quiparle.transcription.languages import WHISPER_CODES, language_code
 from quiparle.transcription.pieces import Piece, cut_pieces
+from quiparle.transcription.spelling import echoed
 
 DEFAULT_MODEL = "openai/whisper-small"
 _BRIEFEST_WORD = 0.02
@@ -62,12 +63,12 @@ def _loaded(name: str, trained: Path | None, dates: Hashable, threads: int) -> R
     return Whisper(name, threads)
 
 
-def download_recogniser(model: StrPath | None = None) -> Path:
+def download_recogniser(model: str) -> Path:
     """Fetch a Whisper checkpoint, and give its folder."""
     from quiparle.transcription.whisper.checkpoint import Checkpoint
     from quiparle.transcription.whisper.tokens import Tokens
 
-    checkpoint = Checkpoint(DEFAULT_MODEL if model is None else os.fspath(model))
+    checkpoint = Checkpoint(model)
     Tokens(checkpoint)
     return checkpoint.files[0].parent
 
@@ -85,11 +86,33 @@ def transcribe(
     code = recogniser.check_language(language)
     words: list[Word] = []
     pieces = cut_pieces(blocks, diarization.turns, diarization.speakers)
-    for piece, heard in recogniser.recognise(pieces, code, vocabulary):
+    for piece, heard in _heard_once(recogniser.recognise(pieces, code, vocabulary)):
         words += _inside(heard, piece.turn)
         progress(min(piece.offset + piece.duration, diarization.recording.duration))
     progress(diarization.recording.duration)
     return tuple(words)
+
+
+def _heard_once(texts: Iterable[tuple[Piece, list[Word]]]) -> Iterator[tuple[Piece, list[Word]]]:
+    """Where two turns meet in mid-word, both pieces may get the same words. The surer one keeps them."""
+    held: tuple[Piece, list[Word]] | None = None
+    for piece, words in texts:
+        if held:
+            earlier, before = held
+            count, seam = echoed(before, words), earlier.offset + earlier.duration
+            if count and before[-1].end > piece.offset and words[0].start < seam:
+                if _confidence(before[-count:]) < _confidence(words[:count]):
+                    before = before[:-count]
+                else:
+                    words = words[count:]
+            yield earlier, before
+        held = piece, words
+    if held:
+        yield held
+
+
+def _confidence(words: Iterable[Word]) -> float:
+    return sum(word.confidence for word in words)
 
 
 def _inside(words: Sequence[Word], turn: Turn) -> Iterator[Word]:

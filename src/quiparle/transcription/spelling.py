@@ -23,6 +23,14 @@ def letters(words: Sequence[Word]) -> str:
     return "".join(re.sub(r"\W", "", word.text) for word in words)
 
 
+def echoed(before: Sequence[Word], after: Sequence[Word]) -> int:
+    """How many words, three at most, both end one text and begin the other."""
+    for count in range(min(3, len(before), len(after)), 0, -1):
+        if letters(before[-count:]).casefold() == letters(after[:count]).casefold():
+            return count
+    return 0
+
+
 def _pairs(text: str) -> set[str]:
     """Neighbouring letters, without case or accents."""
     bare = re.sub(r"\W", "", unicodedata.normalize("NFKD", text.casefold()))

@@ -10,7 +10,7 @@ from quiparle.parallel import parallel_map
 from quiparle.result import Word
 from quiparle.transcription.languages import LanguageVote, language_code
 from quiparle.transcription.pieces import Piece
-from quiparle.transcription.spelling import Vocabulary, letters, respell
+from quiparle.transcription.spelling import Vocabulary, echoed, respell
 from quiparle.transcription.whisper.checkpoint import FRAMES, Checkpoint
 from quiparle.transcription.whisper.network import Network
 from quiparle.transcription.whisper.search import Search
@@ -22,7 +22,7 @@ _AUDIO_BYTES = 230e6
 _WINDOWS = (4, 8)  # fewer pack badly; more gain nothing, and delay the progress shown
 _STEP_COST = 8  # a step of the decoder, which reads all its weights, costs as much as this many texts
 _RETRIES = 2
-_SURE = 0.6
+_SURE, _LEAST_SURE = 0.6, 0.2
 _SILENT, _PERHAPS_SILENT = 0.6, 0.1
 _CRAMMED = 0.07  # seconds a word
 
@@ -160,8 +160,8 @@ def _shares(jobs: Sequence[_Job], workers: int) -> list[list[_Job]]:
     return shares
 
 
-def _is_sure(words: Sequence[Word]) -> bool:
-    return sum(word.confidence for word in words) > _SURE * len(words)
+def _is_sure(words: Sequence[Word], least: float = _SURE) -> bool:
+    return sum(word.confidence for word in words) > least * len(words)
 
 
 def _is_crammed(words: Sequence[Word]) -> bool:
@@ -171,7 +171,8 @@ def _is_crammed(words: Sequence[Word]) -> bool:
 
 def _is_invented(words: Sequence[Word], silence: float) -> bool:
     """`silence` is the model's probability that nobody speaks, which is too often wrong to go by alone."""
-    return (silence > _SILENT and not _is_sure(words)) or (silence > _PERHAPS_SILENT and _is_crammed(words))
+    is_sure = _is_sure(words, _SURE if silence > _SILENT else _LEAST_SURE)
+    return not is_sure or (silence > _PERHAPS_SILENT and _is_crammed(words))
 
 
 def _insert(words: list[Word], found: list[Word]) -> None:
@@ -180,11 +181,8 @@ def _insert(words: list[Word], found: list[Word]) -> None:
         return
     place = sum(word.start < found[0].start for word in words)
     before, after = words[:place], words[place:]
-    for count in (3, 2, 1):
-        if before and letters(before[-count:]).casefold() == letters(found[:count]).casefold():
-            found = found[count:]
-        if after and letters(after[:count]).casefold() == letters(found[-count:]).casefold():
-            found = found[:-count]
+    found = found[echoed(before, found) :]
+    found = found[: len(found) - echoed(found, after)]
     if before and found:
         before[-1] = replace(before[-1], end=min(before[-1].end, found[0].start))
     words[:] = before + found + after

@@ -18,12 +18,13 @@ from quiparle.transcription.whisper.tokens import Tokens
 from quiparle.transcription.whisper.windows import Stretch
 
 _STRETCHES_AT_ONCE = 32
-_DRAFTS = 4
-_BEHIND = 2.0  # in log probability, past which a draft is given up
+_DRAFTS = 3
+_BEHIND = 1.0  # in log probability, past which a draft is given up
 _AGREEMENT = 2  # tokens
 _LOOP_TOKENS = 16
 _LOOP_REPEATS = 3
 _LAST_SOUND = 10  # frames: less than a word
+_SAME_PLACE = 3  # frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Draft:
     tokens: tuple[int, ...] = ()
     probabilities: tuple[float, ...] = ()
     focus: tuple[Floats, ...] = ()
+    places: tuple[int, ...] = ()  # the frame where each focus peaks
 
     @property
     def score(self) -> float:
@@ -49,17 +51,19 @@ class Draft:
 
     @property
     def heard_all(self) -> bool:
-        return bool(self.stretch.sound[self.focus[-1].argmax() :].sum() < _LAST_SOUND)
+        return bool(self.stretch.sound[self.places[-1] :].sum() < _LAST_SOUND)
 
     def then(self, token: int, probability: float, focus: Floats) -> "Draft":
         tokens, probabilities = (*self.tokens, token), (*self.probabilities, probability)
-        return Draft(self.stretch, self.opening, tokens, probabilities, (*self.focus, focus))
+        places = (*self.places, int(focus.argmax()))
+        return Draft(self.stretch, self.opening, tokens, probabilities, (*self.focus, focus), places)
 
     def ended_by(self, token: int, index: int) -> "Draft":
         """The draft with `token` in place of everything from `index` on."""
+        kept = slice(index + 1)
         tokens = (*self.tokens[:index], token)
         return Draft(
-            self.stretch, self.opening, tokens, self.probabilities[: index + 1], self.focus[: index + 1]
+            self.stretch, self.opening, tokens, self.probabilities[kept], self.focus[kept], self.places[kept]
         )
 
 
@@ -75,6 +79,25 @@ def loop_start(tokens: Sequence[int]) -> int | None:
         length = max(_LOOP_TOKENS, _LOOP_REPEATS * period)
         if length <= len(tokens) and tokens[-length:-period] == tokens[period - length :]:
             return len(tokens) - length + period
+    return None
+
+
+def rereading_start(tokens: Sequence[int], places: Sequence[int]) -> int | None:
+    """If the last two tokens were already written for the same frames, where that second reading begins.
+
+    A speaker who repeats some words says them at other frames.
+    """
+    last = len(tokens) - 2
+    for first in range(last - 1):
+        if (
+            tokens[first : first + 2] == tokens[last:]
+            and all(abs(places[first + step] - places[last + step]) <= _SAME_PLACE for step in (0, 1))
+            and max(places[first:last]) > places[last] + _LAST_SOUND
+        ):
+            period = last - first
+            while first >= period and tokens[first - period : first] == tokens[first:last]:
+                first, last = first - period, first  # it was going round already
+            return last
     return None
 
 
@@ -173,7 +196,10 @@ class Search:
     def _ended(self, draft: Draft, room: int) -> Draft | None:
         end = self._tokens.end
         text = [index for index, token in enumerate(draft.tokens) if token < end]
-        if (again := loop_start([draft.tokens[index] for index in text])) is not None:
+        tokens, places = [draft.tokens[index] for index in text], [draft.places[index] for index in text]
+        if again := loop_start(tokens) or rereading_start(tokens, places):
+            while again > 1 and places[again - 1] >= len(draft.stretch.sound):  # written for no sound at all
+                again -= 1
             return draft.ended_by(end, text[again])
         if len(draft.tokens) >= min(room, draft.stretch.own):
             return draft.ended_by(end, len(draft.tokens) - 1)
