@@ -21,7 +21,7 @@ from quiparle.errors import QuiparleError
 from quiparle.folders import cache_folder
 from quiparle.scoring import DiarizationScore, Report, score_diarization
 
-SENKO = "senko==0.2.2"
+SENKO = "--no-binary", "senko", "senko==0.2.2"  # its wheel crashes on a CPU without AVX-512
 OPTIONS = {
     "campplus": ["--method", "neural"],
     "gmm": ["--method", "neural"],
@@ -133,7 +133,7 @@ class Benchmark:
 
     def _senko(self, files: list[Path], output: Path) -> Cost:
         """The time is that of its `diarize` calls, once warm. It reads nothing but 16 kHz WAV."""
-        python = peer_python(self._arguments.peer_env, SENKO)
+        python = peer_python(self._arguments.peer_env, *SENKO)
         wavs = [write_wav(output / f"{file.stem}.wav", read_audio(file)) for file in files]
         cost = run([python, Path(__file__).with_name("run_senko.py"), output, self._clip, *wavs])
         return replace(cost, seconds=float((output / "seconds").read_text(encoding="utf-8")))

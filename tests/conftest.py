@@ -12,8 +12,19 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(scope="session")
+def sample():
+    return Path(__file__).parents[1] / "samples" / "interview.opus"
+
+
+@pytest.fixture(scope="session")
+def campplus(shared):
+    return shared / "models" / "campplus.onnx"
+
+
 @pytest.fixture(autouse=True)
 def own_library(tmp_path, monkeypatch):
     """No test reads the user's voices or settings."""
     monkeypatch.setenv("QUIPARLE_LIBRARY", str(tmp_path / "library" / "voices.db"))
-    monkeypatch.delenv("QUIPARLE_VOICE_MODEL", raising=False)
+    for name in "QUIPARLE_VOICE_MODEL", "QUIPARLE_EVENTS_MODEL", "QUIPARLE_CALIBRATION":
+        monkeypatch.delenv(name, raising=False)

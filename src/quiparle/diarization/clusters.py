@@ -9,6 +9,7 @@ import numpy as np
 from quiparle.acoustics.classes import Acoustics
 from quiparle.arrays import Floats, Ints
 from quiparle.audio.spectrogram import Spectrogram
+from quiparle.parallel import parallel_map
 from quiparle.voiceprints.model import Speech, VoiceModel
 from quiparle.voiceprints.profile import profiles_of
 
@@ -45,6 +46,12 @@ class Listener:
         speech = [Speech(frames, self.acoustics.band(frames)) for frames in stretches]
         prints = self.voices.voiceprints(self.spectrogram, speech, looks)
         return list(map(Segment, stretches, profiles_of(prints, [stretch.band for stretch in speech])))
+
+    def shifts(self, stretches: Sequence[Ints]) -> Floats:
+        def of(frames: Ints) -> Floats:
+            return self.voices.shifts(self.spectrogram, Speech(frames, self.acoustics.band(frames)))
+
+        return np.stack(parallel_map(of, stretches, self.voices.threads))
 
     def samples(self, stretches: Sequence[Ints], most: int) -> list[list[Segment]]:
         """For each stretch, up to `most` segments of one look each, spread evenly over it."""

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from quiparle.arrays import Flags, Floats, Ints
-from quiparle.diarization.clustering import same_people, so_many_people, surely_same
+from quiparle.diarization.clustering import so_many_people, surely_same
 from quiparle.diarization.clusters import Cluster, Listener, Segment
 from quiparle.diarization.count import Count
 from quiparle.diarization.local import LocalSpeech
+from quiparle.diarization.people import Evidence, same_people, shared_frames, squares_of
 from quiparle.diarization.refinement import Refiner
 from quiparle.stats.agglomeration import groups, renumbered, summed
 from quiparle.stats.vectors import unit
@@ -20,6 +21,7 @@ from quiparle.timeline import frames_of
 
 _SHORTEST_TRACK = 80
 _SHORTEST_SPEAKER = 100
+_LEAST_VOICED = 0.4
 _ENOUGH_LOOKS = 5
 _FEWEST_LOOKS = 12
 _CROP_BLOCKS = 12
@@ -77,28 +79,39 @@ class _Diarizer:
         labels[trusted] = clusters
         return labels[pieces]
 
-    def _second_look(self, labels: Ints) -> Floats:
-        """Each cluster's voiceprint, from new segments where the ones that it has are too few."""
+    def _second_look(self, labels: Ints) -> list[Floats]:
+        """The voiceprints of each cluster's segments, taken anew where it has too few."""
         found, members = self.segments(labels), groups(labels)
         crops = np.bincount(labels, self._local.lengths) / self._voices.crop
         wanted = np.minimum(_ENOUGH_LOOKS * self._voices.glance, crops / 1.5)
-        thin = [
-            label for label, some in enumerate(found) if not some or _prints(some)[:, 0].sum() < wanted[label]
-        ]
+        masses = [_prints(some)[:, 0].sum() if some else 0 for some in found]
+        thin = np.flatnonzero(masses < wanted).tolist()
         again = self._listener.samples([self._frames(members[label]) for label in thin], _ENOUGH_LOOKS + 1)
         for label, some in zip(thin, again, strict=True):
             found[label] = some
         self._segments = [segment for some in found for segment in some]
-        return np.stack([_prints(some).sum(axis=0) for some in found])
+        return list(map(_prints, found))
 
     def _people(self, labels: Ints) -> tuple[Ints, Floats]:
-        """Clusters of one person are merged, and those too brief to be a speaker join the nearest one."""
-        prints = self._second_look(labels)
-        people = same_people(prints, summed(self._refiner.sums, labels), self._voices)
-        durations = np.bincount(people[labels], self._local.lengths)
-        kept = np.flatnonzero(durations >= min(_SHORTEST_SPEAKER, durations.max()))
+        """Clusters of one person are merged. Those too brief, or made of pauses, join the nearest one."""
+        looks, lengths = self._second_look(labels), self._local.lengths
+        prints = np.stack([some.sum(axis=0) for some in looks])
+        evidence = Evidence(
+            prints.copy(),
+            squares_of(looks),
+            summed(self._refiner.sums, labels).astype(np.float64),
+            self._listener.shifts(list(map(self._frames, groups(labels).values()))),
+            shared_frames(self._local, labels),
+        )
+        people = same_people(evidence, self._voices.linkage)
+        durations = np.bincount(people[labels], lengths)
+        voiced = np.bincount(
+            people[labels], lengths * self._listener.acoustics.voiced[self._local.blocks[:, 0]]
+        )
+        real = (durations >= _SHORTEST_SPEAKER) & (voiced >= _LEAST_VOICED * durations)
+        real[voiced.argmax()] = True
         merged = summed(prints, people)
-        people = renumbered(_nearest(merged, merged[kept])[people])
+        people = renumbered(_nearest(merged, merged[real])[people])
         return people[labels], summed(prints, people)
 
     def labels(self, count: Count) -> Ints:

@@ -34,35 +34,55 @@ def summed(statistics: Floats, labels: Ints, count: int | None = None) -> Floats
     return sums
 
 
-def agglomerate(
-    statistics: Floats, distance: Distance, limit: float, fewest: int = 1, most: int | None = None
+def merge_closest(
+    count: int,
+    distance: Callable[[int, Ints], Floats],
+    merge: Callable[[int, int], None],
+    limit: float,
+    fewest: int = 1,
+    most: int | None = None,
 ) -> Ints:
     """Labels 0, 1, ... after merging the closest pair, again and again, until none is closer than `limit`.
 
-    Merging stops early at `fewest` clusters, and goes on past the limit down to `most`.
+    Clusters go by number, and `merge` adds its second to its first. Merging stops early at `fewest`
+    clusters, and goes on past the limit down to `most`.
     """
-    count = len(statistics)
-    clusters, labels, alive = statistics.copy(), np.arange(count), np.ones(count, bool)
+    rows = np.arange(count)
+    labels, alive = rows.copy(), np.ones(count, bool)
     table = np.full((count, count), np.inf, np.float32)
     for row in range(1, count):
-        table[row, :row] = table[:row, row] = distance(clusters[row], clusters[:row])
+        table[row, :row] = table[:row, row] = distance(row, rows[:row])
     nearest = table.argmin(axis=1) if count else labels
     for remaining in range(count, max(fewest, 1), -1):
-        gaps = table[np.arange(count), nearest]
+        gaps = table[rows, nearest]
         kept = int(gaps.argmin())
         if gaps[kept] >= limit and (most is None or remaining <= most):
             break
         gone = int(nearest[kept])
-        clusters[kept] += clusters[gone]
+        merge(kept, gone)
         labels[labels == gone] = kept
         alive[gone] = False
         table[gone] = table[:, gone] = np.inf
-        table[kept, alive] = table[alive, kept] = distance(clusters[kept], clusters[alive])
-        table[kept, kept] = np.inf
+        others = rows[alive & (rows != kept)]
+        table[kept, others] = table[others, kept] = distance(kept, others)
         stale = alive & ((nearest == kept) | (nearest == gone))
         nearest[table[kept] < gaps] = kept
         nearest[stale] = table[stale].argmin(axis=1)
     return renumbered(labels)
+
+
+def agglomerate(
+    statistics: Floats, distance: Distance, limit: float, fewest: int = 1, most: int | None = None
+) -> Ints:
+    """`merge_closest` for clusters that are each one row of statistics."""
+    rows = statistics.copy()
+
+    def merge(kept: int, gone: int) -> None:
+        rows[kept] += rows[gone]
+
+    return merge_closest(
+        len(rows), lambda one, others: distance(rows[one], rows[others]), merge, limit, fewest, most
+    )
 
 
 def agglomerate_in_parts(count: int, part: Callable[[slice], Ints]) -> Ints:

@@ -18,6 +18,20 @@ def shifts(world: Mixture, frames: Floats) -> Floats:
     return sums
 
 
+def cross_likelihood_ratios(one: Floats, others: Floats, relevance: float) -> Floats:
+    """From `shifts`: the mean log ratio to the world of each set's frames under the other's adapted means."""
+    products = np.einsum("ocd,cd->oc", others[..., 1:], one[:, 1:])
+
+    def one_way(voice: Floats, heard: Floats) -> Floats:
+        steps = 1 / (voice[..., 0] + relevance)
+        norms = np.einsum("...d,...d->...", voice[..., 1:], voice[..., 1:])
+        return (steps * (products - heard[..., 0] * norms * steps / 2)).sum(axis=-1) / heard[..., 0].sum(
+            axis=-1
+        )
+
+    return one_way(one, others) + one_way(others, one)
+
+
 @dataclass(frozen=True)
 class Subspace:
     directions: Floats

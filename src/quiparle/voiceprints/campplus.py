@@ -11,7 +11,7 @@ from quiparle.errors import ModelError
 from quiparle.networks.network import Network, read_graph
 from quiparle.result import Band
 from quiparle.stats.vectors import unit
-from quiparle.voiceprints.model import VoiceModel
+from quiparle.voiceprints.model import Linkage, VoiceModel
 
 CHECKPOINT = "speech_campplus_sv_zh_en_16k-common_advanced"
 MEASUREMENTS = Path(__file__).parents[1] / "weights" / "campplus-measurements.npz"
@@ -34,9 +34,7 @@ class CamPlusPlus(VoiceModel):
     glance = 1
     noise = 150
     surely_same = 0.4
-    same = 0.37
-    doubt = 0.08
-    spectral_weight = 0.0
+    linkage = Linkage(bias=0.08, coherence=-0.35, duration=-0.05)
 
     def __init__(self, path: Path, threads: int) -> None:
         super().__init__(threads)

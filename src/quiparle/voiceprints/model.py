@@ -15,6 +15,7 @@ from quiparle.audio.spectrogram import Spectrogram
 from quiparle.parallel import parallel_map
 from quiparle.result import Band
 from quiparle.stats.agglomeration import summed
+from quiparle.stats.vectors import unit
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,27 @@ def similarity(one: Floats, others: Floats) -> Floats:
     Unlike the cosine of the sums, it does not grow with the amount of speech.
     """
     return others[..., 1:] @ one[1:] / (others[..., 0] * one[0])
+
+
+@dataclass(frozen=True)
+class Linkage:
+    """Two clusters of one recording are one person if their similarity plus these weighted terms is positive."""
+
+    bias: float
+    coherence: float
+    """The similarity within each cluster, summed. A bad room lowers it, and that between them with it."""
+
+    duration: float
+    """The log of the shorter one's duration: what little speech says is less to be trusted."""
+
+    spectrum: float = 0.0
+    """The log of the squared Mahalanobis distance between their mean cepstra."""
+
+    shared_tracks: float = 0.0
+    """The share of the shorter one that the segmentation heard as the same voice as the other."""
+
+    cross_ratio: float = 0.0
+    """The cross-likelihood ratio of their adapted mixtures."""
 
 
 class VoiceModel(ABC):
@@ -52,14 +74,7 @@ class VoiceModel(ABC):
     surely_same: float
     """The similarity above which two glances at one recording are of one person."""
 
-    same: float
-    """The similarity above which two long stretches of one recording are one person."""
-
-    doubt: float
-    """What that threshold gives way by for a voiceprint of mass 1."""
-
-    spectral_weight: float
-    """How much a difference of spectrum counts against the similarity."""
+    linkage: Linkage
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
@@ -67,6 +82,14 @@ class VoiceModel(ABC):
     @abstractmethod
     def encode(self, crops: Sequence[Floats], band: Band) -> Floats:
         """A unit vector for each crop of log energies."""
+
+    def shifts(self, spectrogram: Spectrogram, speech: Speech) -> Floats:
+        """How the speech shifts the model's world mixtures (`stats.subspace.shifts`), if it has any."""
+        return np.zeros((0, 1), np.float32)
+
+    def placed(self, directions: Floats, band: Band) -> Floats:
+        """Vectors whose products say how alike voiceprints from different recordings are."""
+        return unit(directions)
 
     def _crops(self, frames: Ints, most: int) -> list[Ints]:
         count = max(1, round(len(frames) / self.crop))

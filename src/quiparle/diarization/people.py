@@ -1,0 +1,91 @@
+"""Which clusters of one recording are the same person. `Linkage` describes the terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from itertools import permutations
+
+import numpy as np
+
+from quiparle.arrays import Floats, Ints
+from quiparle.diarization.local import LocalSpeech
+from quiparle.diarization.refinement import FAMILY
+from quiparle.stats.agglomeration import groups, merge_closest
+from quiparle.stats.subspace import cross_likelihood_ratios
+from quiparle.voiceprints.model import Linkage, similarity
+
+_UNRELATED = 0.1  # clusters less similar than this are not worth a closer look
+_USUAL_COHERENCE = 0.55
+_USUAL_FRAMES, _PLENTY_OF_FRAMES = 500, 3000
+_RELEVANCE = 8
+
+
+@dataclass
+class Evidence:
+    """A row for each cluster. The rows of two clusters add up."""
+
+    prints: Floats
+    squares: Floats
+    """Over its segments' voiceprints, the summed squares of their masses, and of their lengths."""
+
+    spectra: Floats
+    """The summed moments of its cepstra."""
+
+    shifts: Floats
+    shared: Floats
+    """For each other cluster, the frames for which both lie in one track."""
+
+    def merge(self, kept: int, gone: int) -> None:
+        for field in fields(self):
+            getattr(self, field.name)[kept] += getattr(self, field.name)[gone]
+        self.shared[:, kept] += self.shared[:, gone]
+
+    def coherence(self, clusters: Ints | int) -> Floats:
+        """The mean similarity between a cluster's segments, counting one pair of the usual."""
+        prints, squares = self.prints[clusters], self.squares[clusters]
+        products = (prints[..., 1:] ** 2).sum(axis=-1) - squares[..., 1]
+        return (products + _USUAL_COHERENCE) / (prints[..., 0] ** 2 - squares[..., 0] + 1)
+
+    def spectral_distance(self, one: int, others: Ints) -> Floats:
+        """Squared, between the means, under the covariance that both have around them."""
+        (mean, spread), (means, spreads) = map(FAMILY.estimate, (self.spectra[one], self.spectra[others]))
+        frames, counts, gaps = self.spectra[one, 0], self.spectra[others, :1], means - mean
+        within = FAMILY.matrix((frames * spread + counts * spreads) / (frames + counts))
+        return (gaps * np.linalg.solve(within, gaps[..., None])[..., 0]).sum(axis=1)
+
+    def scores(self, one: int, others: Ints, weights: Linkage) -> Floats:
+        similarities = similarity(self.prints[one], self.prints[others])
+        close = others[similarities > _UNRELATED]
+        shorter = np.minimum(self.spectra[one, 0], self.spectra[close, 0])
+        terms = weights.bias + weights.coherence * (self.coherence(one) + self.coherence(close))
+        terms += weights.duration * np.log(np.minimum(shorter, _PLENTY_OF_FRAMES) / _USUAL_FRAMES)
+        terms += weights.shared_tracks * np.minimum(self.shared[one, close], shorter) / (shorter + 100)
+        if weights.spectrum:
+            terms += weights.spectrum * np.log(self.spectral_distance(one, close) + 1e-6)
+        if weights.cross_ratio:
+            ratios = cross_likelihood_ratios(self.shifts[one], self.shifts[close], _RELEVANCE)
+            terms += weights.cross_ratio * ratios
+        scores = np.full(len(others), -np.inf)
+        scores[similarities > _UNRELATED] = similarities[similarities > _UNRELATED] + terms
+        return scores
+
+
+def squares_of(prints: Sequence[Floats]) -> Floats:
+    """`Evidence.squares`, from the voiceprints of each cluster's segments."""
+    return np.array([[(some[:, 0] ** 2).sum(), (some[:, 1:] ** 2).sum()] for some in prints])
+
+
+def shared_frames(local: LocalSpeech, labels: Ints) -> Floats:
+    """`Evidence.shared`, from the cluster of each block."""
+    shared, lengths = np.zeros((labels.max() + 1,) * 2, np.float32), local.lengths
+    for blocks in groups(local.tracks).values():
+        frames = np.bincount(labels[blocks], lengths[blocks])
+        for one, other in permutations(np.flatnonzero(frames).tolist(), 2):
+            shared[one, other] += min(frames[one], frames[other])
+    return shared
+
+
+def same_people(evidence: Evidence, weights: Linkage) -> Ints:
+    """A person for each cluster. The evidence is used up."""
+    return merge_closest(
+        len(evidence.prints), lambda one, others: -evidence.scores(one, others, weights), evidence.merge, 0
+    )
