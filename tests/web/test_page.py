@@ -58,6 +58,7 @@ def test_words_and_lanes_seek_and_the_transcript_follows(page, visit, played_fro
     track = page.locator(".track").first
     track.click(position={"x": track.bounding_box()["width"] * 57 / 60, "y": 5})
     expect(last).to_be_in_viewport()
+    page.get_by_text("river").hover()
     page.get_by_text("river").click()
     assert played_from() == pytest.approx(19.7, abs=0.2)
     expect(page.get_by_role("button", name="Pause")).to_be_visible()
@@ -101,10 +102,10 @@ def test_a_lane_is_named_and_a_wrong_link_undone_in_one_recording(page, visit, i
     shelve(tmp_path / "other.wav", interview)
     visit("recording?id=1")
     press(page, "Name V00002")
-    page.keyboard.type("Bo\n")
+    page.get_by_label("Name", exact=True).press_sequentially("Bo\n")
     press(page, "Name Ada")
     press(page, "It is someone else here")
-    page.keyboard.type("Di\n")
+    page.get_by_label("Who is it?").press_sequentially("Di\n")
     expect(page.locator(".lane .name")).to_have_text(["Di", "Bo", "V00003", "Music"])
     assert {hit.recording for hit in archive.find(who="Ada")} == {"other"}
 

@@ -50,6 +50,7 @@ def test_a_report_plays_on_its_own_and_names_stay_text(page, played_from, interv
     result = replace(renamed(interview, {"Ada": name}), recording=Recording(f"</title>{name}", 60))
     formats.write(result, report := tmp_path / "report.html", audio=sample)
     page.goto(report.as_uri())
+    page.get_by_text("river").hover()
     page.get_by_text("river").click()
     assert played_from() == pytest.approx(19.7, abs=0.2)
     assert page.locator(".lane .name").all_inner_texts() == [name, "baker", "miller", "Music"]

@@ -94,7 +94,8 @@ class _Seeker:
         size = count * SAMPLE_BYTES
         while len(self._rest) < size and (block := next(self._blocks, None)) is not None:
             self._rest += _pcm(block)
-        data, self._rest, self._position = self._rest[:size], self._rest[size:], position + count
+        data, self._rest = self._rest[:size], self._rest[size:]
+        self._position = position + len(data) // SAMPLE_BYTES  # if damage cut it short, the next read seeks
         return data
 
     def ends_at(self, length: int) -> bool:

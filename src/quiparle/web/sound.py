@@ -76,6 +76,12 @@ class Sounds:
         stamp = status.st_ino, status.st_size, status.st_mtime_ns
         playback = self._open(stamp, path, recording.stream, recording.duration)
         if playback.native_type and not converted:
-            return _answer(_Body(playback.native_type, status.st_size, partial(_read_file, path)), wanted)
-        size = _WAV_HEADER.size + playback.length * SAMPLE_BYTES
-        return _answer(_Body("audio/wav", size, partial(_read_wav, playback)), wanted)
+            body = _Body(playback.native_type, status.st_size, partial(_read_file, path))
+        else:
+            size = _WAV_HEADER.size + playback.length * SAMPLE_BYTES
+            body = _Body("audio/wav", size, partial(_read_wav, playback))
+        try:
+            return _answer(body, wanted)
+        except (AudioError, OSError):
+            self._open.cache_clear()  # a decoder that has failed has lost its place
+            raise

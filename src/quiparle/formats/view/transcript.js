@@ -19,6 +19,9 @@ export class Transcript {
     for (const event of ["wheel", "touchmove"]) this.node.addEventListener(event, letGo, { passive: true });
     this.node.addEventListener("pointerdown", ({ target }) => target === this.node && letGo()); // the scroll bar
     this.node.addEventListener("keydown", ({ key }) => /^(Page|Home|End|Tab|Arrow[UD])/.test(key) && letGo());
+    this.node.addEventListener("pointerover", ({ target }) => {
+      if (target.matches(".words")) this.#words(target.parentNode.dataset.index);
+    });
     this.node.addEventListener("click", ({ target }) => this.#clicked(target));
     player.addEventListener("time", () => this.#mark());
     player.addEventListener("jump", () => {
@@ -33,18 +36,14 @@ export class Transcript {
     let latest = 0;
     this.#reach = passages.map(({ end }) => (latest = Math.max(latest, end)));
     this.#nodes = passages.map((passage, index) => {
-      const words = el("p", { dir: "auto", class: passage.words.length ? "words" : "length" });
-      for (const [, text] of passage.words) {
-        words.appendChild(document.createElement("span")).textContent = text.trimEnd();
-        if (text.endsWith(" ")) words.append(" ");
-      }
-      if (!passage.words.length) words.append(`${(passage.end - passage.start).toFixed(1)} s`);
+      const text = passage.words.map((word) => word[1]).join("");
+      const length = `${(passage.end - passage.start).toFixed(1)} s`;
       return el(
         "div",
         { class: "passage", "data-index": index, "--hue": hue(passage.lane) },
         el("button", { class: "time" }, clock(passage.start)),
         el("b", { class: "who" }, lanes[passage.lane].label),
-        words,
+        el("p", { dir: "auto", class: text ? "words" : "length" }, text || length),
         onedit && el("button", { class: "edit quiet" }, "Correct"),
       );
     });
@@ -69,6 +68,16 @@ export class Transcript {
     this.#nodes[this.#at(time)]?.lastChild.focus({ preventScroll: true });
   }
 
+  /** A passage's words as elements, which are made when it is first played or pointed at. */
+  #words(index) {
+    const [paragraph, { words }] = [this.#nodes[index].children[2], this.#passages[index]];
+    if (words.length && !paragraph.children.length) {
+      const spaced = ([, text]) => [el("span", {}, text.trimEnd()), text.endsWith(" ") ? " " : ""];
+      paragraph.replaceChildren(...words.flatMap(spaced));
+    }
+    return paragraph.children;
+  }
+
   #at(time) {
     return lastAtOrBefore(this.#passages, time + SLACK, (passage) => passage.start);
   }
@@ -90,9 +99,8 @@ export class Transcript {
     for (let index = this.#at(this.player.time); index >= 0 && this.#reach[index] > time; index--) {
       const { end, words } = this.#passages[index];
       if (end <= time) continue;
-      const node = this.#nodes[index];
-      current.push(node);
-      if (words.length) current.push(node.children[2].children[lastAtOrBefore(words, time, (word) => word[0])]);
+      current.push(this.#nodes[index]);
+      if (words.length) current.push(this.#words(index)[lastAtOrBefore(words, time, (word) => word[0])]);
     }
     if (current.length === this.#marked.length && current.every((node, at) => node === this.#marked[at])) return;
     for (const node of this.#marked) node.classList.remove("current");

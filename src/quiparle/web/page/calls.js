@@ -18,10 +18,11 @@ export async function call(name, body = {}) {
 }
 
 /** Emits "change" whenever the page has changed the library. */
-export const library = new EventTarget();
+export const library = Object.assign(new EventTarget(), { changes: 0 });
 
 export async function change(name, body) {
   const result = await call(name, body);
+  library.changes++;
   library.dispatchEvent(new Event("change"));
   return result;
 }

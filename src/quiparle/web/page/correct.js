@@ -1,6 +1,6 @@
 import { clock, counted, el, iconButton } from "../../formats/view/dom.js";
 import { RecordingView } from "../../formats/view/recording.js";
-import { call, change, loadSound } from "./calls.js";
+import { call, change, library, loadSound } from "./calls.js";
 import { ask, field, label, nameInput, route, tell } from "./parts.js";
 import { askToDetach, nameVoice } from "./voices.js";
 
@@ -59,11 +59,15 @@ function askAboutPassage(id, player, { lanes }, { start, end, stretch, lane, wor
 export async function recordingPage({ id, at }) {
   id = Number(id);
   let data = await call("view", { which: id });
-  // Even after Cancel: the first of two changes may have been made.
-  const refresh = async () => view.show((data = await call("view", { which: id })));
+  let seen = library.changes;
+  const refresh = async () => {
+    if (seen === library.changes) return;
+    seen = library.changes;
+    view.show((data = await call("view", { which: id })));
+  };
   const laneAction = (lane, index) => {
     const onclick = async () => {
-      if (!(await askAboutSpeaker(id, data.name, lane))) return;
+      await askAboutSpeaker(id, data.name, lane);
       await refresh();
       view.node.querySelectorAll(".lane .icon")[index]?.focus();
     };
