@@ -3,7 +3,7 @@
     pip install ".[test]"
     python benchmarks/page.py [view] [sound] [damaged] [report] [--hours H] [--library FILE]
 
-`--library` also times the lists of an existing library, which is only read.
+`--library` also times the lists of a library that `archive.py scale --keep FILE` made.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from archive_library import word
 from playwright.sync_api import Page, sync_playwright
 from tables import machine, markdown
 
@@ -65,15 +66,13 @@ def long_file(path: Path, minutes: int, codec: str, options: dict[str, str]) -> 
         stream.bit_rate = 64_000
         frame = mono_frame(np.resize(read_audio(SAMPLE), 61 * 16_000), 16_000)
         frame.pts = 0
-        size = 0
         packets = [bytes(packet) for packet in stream.encode(frame)]
         step = stream.codec_context.frame_size
-        for _ in range(minutes):
-            for data in packets[: 60 * 48_000 // step]:
-                packet = av.Packet(data)
-                packet.stream, packet.time_base = stream, stream.codec_context.time_base
-                packet.pts, packet.dts, packet.duration, size = size, size, step, size + step
-                container.mux(packet)
+        for start in range(0, minutes * 60 * 48_000, step):
+            packet = av.Packet(packets[start % (60 * 48_000) // step])
+            packet.stream, packet.time_base = stream, stream.codec_context.time_base
+            packet.pts, packet.dts, packet.duration = start, start, step
+            container.mux(packet)
 
 
 def long_result(minutes: int) -> Result:
@@ -198,7 +197,7 @@ def main() -> None:
             rows["sound near its end"] = seeking(page, 0.97)
         if arguments.library:
             with serve(library=arguments.library) as server:
-                for route in ("", "voices", "voices?named=1", "find?text=the"):
+                for route in ("", "voices", "voices?named=1", f"find?text={word(0)}"):
                     rows[f"open #/{route}"] = opening(page, f"{server.url}#/{route}", "main > section")
 
     print(f"{minutes / 60:g} hours, {len(result.turns)} turns, {len(result.words)} words; {machine()}\n")

@@ -81,6 +81,14 @@ def test_an_unknown_voice_is_heard_named_and_merged(page, visit):
     assert [voice.label for voice in voices.voices()] == ["Bo", "Ada"]
 
 
+def test_a_list_that_is_out_of_date_renames_nobody(page, visit):
+    visit("voices")
+    voices.merge_voices("V00002", into="Ada")
+    page.get_by_label("Name of V00002").press_sequentially("Bo\n")
+    expect(page.get_by_role("status")).to_contain_text("V00002 has meanwhile become Ada")
+    assert voices.voice("V00002").name == "Ada"
+
+
 def test_a_passage_gets_other_words_and_another_speaker(page, visit, indexed):
     visit("recording?id=1")
     passage = page.locator(".passage").nth(1)

@@ -52,6 +52,8 @@ def _frames_after(container: InputContainer, number: int, time: float) -> Iterat
     try:
         container.seek(max(target, min(0, stream.start_time or 0)), stream=stream)
         for packet in container.demux(stream):
+            if packet.pts is not None and packet.duration and packet.pts + packet.duration < target:
+                continue  # a sparse index lands up to hours early
             try:
                 frames = packet.decode()
             except av.FFmpegError:

@@ -1,7 +1,9 @@
 /** An element. Strings among the children become text nodes, so users' text is never markup. */
 export function el(tag, attributes = {}, ...children) {
   const svg = tag === "svg" || tag === "path";
-  const node = svg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const node = svg
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (name.startsWith("--")) node.style.setProperty(name, value);
@@ -23,7 +25,11 @@ export const ICONS = {
 
 export function iconButton(icon, label, onclick, kind = "") {
   const picture = el("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, el("path", { d: ICONS[icon] }));
-  return el("button", { type: "button", class: `icon ${kind}`, "aria-label": label, title: label, onclick }, picture);
+  return el(
+    "button",
+    { type: "button", class: `icon ${kind}`, "aria-label": label, title: label, onclick },
+    picture,
+  );
 }
 
 /** `4:05`, or `1:04:05` from an hour on. */

@@ -22,7 +22,12 @@ export class Lanes {
     });
     this.head = el("div", { class: "playhead" });
     this.list = el("div", { class: "rows" });
-    this.node = el("div", { class: "lanes" }, el("div", { class: "ruler" }, this.ticks, this.head), this.list);
+    this.node = el(
+      "div",
+      { class: "lanes" },
+      el("div", { class: "ruler" }, this.ticks, this.head),
+      this.list,
+    );
 
     const scrub = (event) => {
       const share = (event.clientX - this.ticks.getBoundingClientRect().left) / this.#width;
@@ -49,8 +54,17 @@ export class Lanes {
     this.#rows = lanes.map((lane) => ({ spans: lane.spans, path: el("path") }));
     const rows = lanes.map((lane, index) => {
       const onclick = () => this.#playNext(lane.spans);
-      const name = el("button", { class: "name", title: `${lane.label}: play the next turn`, onclick }, lane.label);
-      const box = { class: "track", viewBox: "0 0 1000 1", preserveAspectRatio: "none", "aria-hidden": "true" };
+      const name = el(
+        "button",
+        { class: "name", title: `${lane.label}: play the next turn`, onclick },
+        lane.label,
+      );
+      const box = {
+        class: "track",
+        viewBox: "0 0 1000 1",
+        preserveAspectRatio: "none",
+        "aria-hidden": "true",
+      };
       return el(
         "div",
         { class: `lane ${lane.kind}`, "--hue": hue(index) },

@@ -93,9 +93,13 @@ export function reflectPlaying(player, button, whenPaused) {
     const [icon, label] = player.audio.paused ? ["play", whenPaused] : ["pause", "Pause"];
     button.querySelector("path").setAttribute("d", ICONS[icon]);
     button.title = button.ariaLabel = label;
-    button.classList.toggle("waiting", !player.audio.paused && player.audio.readyState < player.audio.HAVE_FUTURE_DATA);
+    button.classList.toggle(
+      "waiting",
+      !player.audio.paused && player.audio.readyState < player.audio.HAVE_FUTURE_DATA,
+    );
   };
-  for (const event of ["play", "pause", "waiting", "playing", "emptied"]) player.audio.addEventListener(event, reflect);
+  for (const event of ["play", "pause", "waiting", "playing", "emptied"])
+    player.audio.addEventListener(event, reflect);
 }
 
 /** The play button, the buttons that `step` through passages, the time and the speed. */
@@ -109,7 +113,8 @@ export function transport(player, step) {
     if (now.textContent !== text) now.textContent = text;
   });
 
-  const onchange = ({ target }) => (player.audio.defaultPlaybackRate = player.audio.playbackRate = target.value);
+  const onchange = ({ target }) =>
+    (player.audio.defaultPlaybackRate = player.audio.playbackRate = target.value);
   const speeds = SPEEDS.map((value) => el("option", { value, selected: value === 1 }, `${value}×`));
   return [
     button,

@@ -11,7 +11,7 @@ from quiparle.formats.labels import one_line
 from quiparle.formats.view import FOLDER, page, view_data
 from quiparle.result import Result
 
-MAX_SOUND_HOURS = 8  # about 110 MB, which browsers still open in a few seconds
+MAX_SOUND_HOURS = 8  # about 115 MB
 
 log = logging.getLogger("quiparle")
 

@@ -102,7 +102,8 @@ export class Transcript {
       current.push(this.#nodes[index]);
       if (words.length) current.push(this.#words(index)[lastAtOrBefore(words, time, (word) => word[0])]);
     }
-    if (current.length === this.#marked.length && current.every((node, at) => node === this.#marked[at])) return;
+    if (current.length === this.#marked.length && current.every((node, at) => node === this.#marked[at]))
+      return;
     for (const node of this.#marked) node.classList.remove("current");
     for (const node of current) node.classList.add("current");
     this.#marked = current;
@@ -113,6 +114,7 @@ export class Transcript {
     const node = this.#marked.at(-1) ?? this.#nodes[Math.max(0, this.#at(this.player.time))];
     if (!node || !this.follow.checked) return;
     const [box, frame] = [node.getBoundingClientRect(), this.node.getBoundingClientRect()];
-    if (box.top < frame.top || box.bottom > frame.bottom - frame.height / 8) node.scrollIntoView({ block: "center" });
+    if (box.top < frame.top || box.bottom > frame.bottom - frame.height / 8)
+      node.scrollIntoView({ block: "center" });
   }
 }

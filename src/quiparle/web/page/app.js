@@ -14,7 +14,11 @@ const PAGES = new Map([
   ["voice", voicePage],
 ]);
 
-const sought = el("input", { type: "search", placeholder: 'Words, or a "whole phrase"', "aria-label": "Words to find" });
+const sought = el("input", {
+  type: "search",
+  placeholder: 'Words, or a "whole phrase"',
+  "aria-label": "Words to find",
+});
 const saidBy = nameInput({ placeholder: "Said by anyone", "aria-label": "Said by" });
 const links = [
   el("a", { href: route("") }, "Recordings"),
@@ -31,7 +35,10 @@ async function build(page, query) {
   try {
     return await (PAGES.get(page) ?? recordingsPage)(query, go);
   } catch (error) {
-    return { title: "Error", node: el("section", {}, el("p", { class: "empty card failure", role: "alert" }, error.message)) };
+    return {
+      title: "Error",
+      node: el("section", {}, el("p", { class: "empty card failure", role: "alert" }, error.message)),
+    };
   }
 }
 
@@ -70,8 +77,19 @@ function search(event) {
   go(query.text || query.who ? route("find", query) : route(""));
 }
 
-const searchForm = el("form", { role: "search", onsubmit: search }, sought, saidBy, el("button", { class: "primary" }, "Find"));
-document.body.append(el("header", { class: "bar" }, el("b", {}, "quiparle"), searchForm, el("nav", {}, links)), main, toast, names);
+const searchForm = el(
+  "form",
+  { role: "search", onsubmit: search },
+  sought,
+  saidBy,
+  el("button", { class: "primary" }, "Find"),
+);
+document.body.append(
+  el("header", { class: "bar" }, el("b", {}, "quiparle"), searchForm, el("nav", {}, links)),
+  main,
+  toast,
+  names,
+);
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.closest("dialog, input")) return;
   event.preventDefault();

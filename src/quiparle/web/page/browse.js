@@ -22,15 +22,25 @@ export async function recordingsPage() {
     pagedList(
       (range) => call("recordings", { matching, ...range }),
       recordingRow,
-      matching ? "No recording has that in its path." : "Nothing is indexed yet. Run: quiparle index FOLDER --transcribe",
+      matching
+        ? "No recording has that in its path."
+        : "Nothing is indexed yet. Run: quiparle index FOLDER --transcribe",
     );
   const holder = el("div", {}, await listed(""));
   const oninput = ({ target }) => {
     const typed = target.value;
     listed(typed).then((list) => typed === target.value && holder.replaceChildren(list), tell);
   };
-  const filter = el("input", { type: "search", placeholder: "Filter by name or folder", "aria-label": "Filter by name or folder", oninput });
-  return { title: "Recordings", node: el("section", {}, el("header", {}, el("h1", {}, "Recordings"), filter), holder) };
+  const filter = el("input", {
+    type: "search",
+    placeholder: "Filter by name or folder",
+    "aria-label": "Filter by name or folder",
+    oninput,
+  });
+  return {
+    title: "Recordings",
+    node: el("section", {}, el("header", {}, el("h1", {}, "Recordings"), filter), holder),
+  };
 }
 
 export async function findPage({ text, who }) {

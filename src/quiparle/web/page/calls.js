@@ -13,7 +13,11 @@ async function answer(url, options) {
 }
 
 export async function call(name, body = {}) {
-  const options = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const options = {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(body),
+  };
   return (await answer(address(`api/${name}`), options)).json();
 }
 

@@ -8,7 +8,11 @@ async function askAboutSpeaker(id, recording, lane) {
   const voice = await call("voice", { who: lane.speaker });
   const input = nameInput({ value: voice.name, placeholder: "A name, or another voice's id" });
   const onclick = ({ target }) => target.closest("dialog").close();
-  const link = el("a", { href: route("voice", { who: voice.id }), onclick }, counted(voice.recordings, "recording"));
+  const link = el(
+    "a",
+    { href: route("voice", { who: voice.id }), onclick },
+    counted(voice.recordings, "recording"),
+  );
   const save = () => {
     const name = input.value.trim();
     if (name === (voice.name ?? "")) return true;
@@ -25,7 +29,9 @@ async function askAboutSpeaker(id, recording, lane) {
 function askAboutPassage(id, player, { lanes }, { start, end, stretch, lane, words }) {
   const said = { which: id, start: stretch[0], end: stretch[1], who: lanes[lane].speaker };
   const people = lanes.filter((one) => one.speaker);
-  const options = people.map((one) => el("option", { value: one.speaker, selected: one === lanes[lane] }, one.label));
+  const options = people.map((one) =>
+    el("option", { value: one.speaker, selected: one === lanes[lane] }, one.label),
+  );
   const name = nameInput({ placeholder: "Empty: someone unknown" });
   const nameField = field("Their name, or their voice's id", name);
   const onchange = () => (nameField.hidden = Boolean(speaker.value));
@@ -37,11 +43,16 @@ function askAboutPassage(id, player, { lanes }, { start, end, stretch, lane, wor
     event.preventDefault();
     text.form.querySelector(".primary").click();
   };
-  const text = el("textarea", { dir: "auto", rows: 5, spellcheck: "false", autofocus: true, onkeydown }, saved);
+  const text = el(
+    "textarea",
+    { dir: "auto", rows: 5, spellcheck: "false", autofocus: true, onkeydown },
+    saved,
+  );
   const save = async () => {
     if (text.value !== saved) await change("correct", { ...said, text: text.value });
     saved = text.value;
-    if (speaker.value !== said.who) await change("reassign", { ...said, to: speaker.value || name.value.trim() || null });
+    if (speaker.value !== said.who)
+      await change("reassign", { ...said, to: speaker.value || name.value.trim() || null });
   };
   const listen = () => {
     player.seek(said.start);

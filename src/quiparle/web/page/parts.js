@@ -117,7 +117,13 @@ export async function refreshNames() {
 }
 
 export function nameInput(attributes) {
-  return el("input", { type: "text", list: "names", autocomplete: "off", spellcheck: "false", ...attributes });
+  return el("input", {
+    type: "text",
+    list: "names",
+    autocomplete: "off",
+    spellcheck: "false",
+    ...attributes,
+  });
 }
 
 export function field(title, input) {
@@ -149,7 +155,14 @@ export function ask(title, content, ...choices) {
         dialog.ariaBusy = null;
       }
     };
-    const form = el("form", { onsubmit }, el("h2", {}, title), content, problem, el("footer", {}, buttons, cancel));
+    const form = el(
+      "form",
+      { onsubmit },
+      el("h2", {}, title),
+      content,
+      problem,
+      el("footer", {}, buttons, cancel),
+    );
     // Escape waits for an action that is under way, whose outcome would be lost.
     const oncancel = (event) => dialog.ariaBusy && event.preventDefault();
     const onclose = () => {

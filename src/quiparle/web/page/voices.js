@@ -19,24 +19,43 @@ function sampleButton(voice) {
 /** Let the user hear both voices before they become one. Gives that one, or false. */
 async function confirmMerge(voice, other) {
   const row = (one) =>
-    el("li", {}, sampleButton(one), el("div", { class: "grows" }, el("b", {}, label(one)), el("p", {}, el("small", {}, facts(one)))));
+    el(
+      "li",
+      {},
+      sampleButton(one),
+      el("div", { class: "grows" }, el("b", {}, label(one)), el("p", {}, el("small", {}, facts(one)))),
+    );
   const merged = await ask(
     "Are these one person?",
     el("ul", { class: "list card" }, row(voice), row(other)),
-    [`Merge as ${other.name ?? voice.name ?? other.id}`, () => change("merge", { who: voice.id, into: other.id }), "primary"],
+    [
+      `Merge as ${other.name ?? voice.name ?? other.id}`,
+      () => change("merge", { who: voice.id, into: other.id }),
+      "primary",
+    ],
   );
   return merged ?? false;
 }
 
 /** Name a voice or, if that is another voice's name or id, offer to merge them. Gives the voice, or false. */
 export async function nameVoice(voice, name) {
+  // Naming one voice may have named this one too, since it was listed: that person must not be renamed.
+  const now = await call("voice", { who: voice.id });
   const other = await call("voice", { who: name }).catch(() => null);
+  if (now.name !== voice.name) {
+    if (other?.id === now.id) return now;
+    throw new Error(`${label(voice)} has meanwhile become ${label(now)}; open the voice to correct that`);
+  }
   if (other && other.id !== voice.id) return confirmMerge(voice, other);
   return change("rename", { who: voice.id, name });
 }
 
 function voiceRow(voice) {
-  const input = nameInput({ placeholder: "Who is this?", "aria-label": `Name of ${voice.id}`, required: true });
+  const input = nameInput({
+    placeholder: "Who is this?",
+    "aria-label": `Name of ${voice.id}`,
+    required: true,
+  });
   const onsubmit = async (event) => {
     event.preventDefault();
     const named = await nameVoice(voice, input.value).catch(tell);
@@ -66,9 +85,13 @@ export async function voicesPage({ named }) {
   const list = await pagedList(
     (range) => call("voices", { named: Boolean(named), ...range }),
     voiceRow,
-    named ? "Nobody has a name yet. Listen to the unknown voices and name them." : "There are no unknown voices.",
+    named
+      ? "Nobody has a name yet. Listen to the unknown voices and name them."
+      : "There are no unknown voices.",
   );
-  const hint = !named && el("p", { class: "muted" }, "A name holds in every recording. Give two voices one name to merge them.");
+  const hint =
+    !named &&
+    el("p", { class: "muted" }, "A name holds in every recording. Give two voices one name to merge them.");
   return { title, node: el("section", {}, el("header", {}, el("h1", {}, title), hint), list) };
 }
 
@@ -77,8 +100,15 @@ export function askToDetach(id, recording, voice) {
   const input = nameInput({ placeholder: "Empty: someone unknown" });
   return ask(
     `This is not ${label(voice)}`,
-    [el("p", {}, "Only ", el("bdi", {}, recording), " changes."), field("Who is it? A name, or a voice's id", input)],
-    ["Detach", () => change("detach", { which: id, who: voice.id, to: input.value.trim() || null }), "primary"],
+    [
+      el("p", {}, "Only ", el("bdi", {}, recording), " changes."),
+      field("Who is it? A name, or a voice's id", input),
+    ],
+    [
+      "Detach",
+      () => change("detach", { which: id, who: voice.id, to: input.value.trim() || null }),
+      "primary",
+    ],
   );
 }
 
@@ -89,12 +119,20 @@ export async function voicePage({ who }, go) {
 
   const rename = () => {
     const input = nameInput({ value: voice.name, required: true });
-    return ask(`Name ${label(voice)}`, field("Name", input), ["Save", () => nameVoice(voice, input.value), "primary"]);
+    return ask(`Name ${label(voice)}`, field("Name", input), [
+      "Save",
+      () => nameVoice(voice, input.value),
+      "primary",
+    ]);
   };
   const merge = () => {
     const input = nameInput({ required: true });
     const next = async () => confirmMerge(voice, await call("voice", { who: input.value }));
-    return ask(`Merge ${label(voice)}`, field("The other voice's name or id", input), ["Compare", next, "primary"]);
+    return ask(`Merge ${label(voice)}`, field("The other voice's name or id", input), [
+      "Compare",
+      next,
+      "primary",
+    ]);
   };
   const unname = () =>
     ask(`Remove the name ${voice.name}?`, el("p", {}, `The voice stays, as ${voice.id}.`), [
@@ -105,7 +143,11 @@ export async function voicePage({ who }, go) {
   const forget = () =>
     ask(
       `Forget ${label(voice)}?`,
-      el("p", {}, "This erases the name, the enrolled speech and every voiceprint, for good. Turns and words stay, tied to nobody."),
+      el(
+        "p",
+        {},
+        "This erases the name, the enrolled speech and every voiceprint, for good. Turns and words stay, tied to nobody.",
+      ),
       ["Forget", () => change("forget", { who: voice.id }), "danger"],
     );
   const sampleRow = (hit) => {
@@ -123,7 +165,12 @@ export async function voicePage({ who }, go) {
   const node = el(
     "section",
     {},
-    el("header", {}, el("h1", {}, label(voice)), el("p", { class: "muted" }, voice.name && `${voice.id} · `, facts(voice))),
+    el(
+      "header",
+      {},
+      el("h1", {}, label(voice)),
+      el("p", { class: "muted" }, voice.name && `${voice.id} · `, facts(voice)),
+    ),
     el(
       "div",
       { class: "actions" },
