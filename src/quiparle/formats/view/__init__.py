@@ -66,7 +66,7 @@ def view_data(result: Result) -> dict[str, Any]:
 def _joined(assets: Sequence[Path], suffix: str) -> tuple[str, str]:
     """The files of one kind as one text, and its hash. Modules that are joined need no imports."""
     texts = (asset.read_text("utf-8") for asset in assets if asset.suffix == suffix)
-    text = re.sub(r"(?m)^import .*\n", "", "\n".join(texts))
+    text = re.sub(r"(?m)^import [^;]*;\n", "", "\n".join(texts))
     return text, f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
