@@ -21,7 +21,7 @@ def profile(person, dimension):
     return np.array([[10, *(8 * direction / np.linalg.norm(direction))], [0] * (dimension + 1)], np.float32)
 
 
-def add(name, *script, library=None):
+def add(name, *script, library=None, threshold=THRESHOLD):
     """Each line of the script, `person: words`, takes ten seconds. Those whose name ends in a are women."""
     store = Store(library)
     pipeline, voices = model.choose(store, "gmm", upgrade=False, threads=1)
@@ -45,4 +45,4 @@ def add(name, *script, library=None):
     job = Job(File(f"/archive/{name}.mp3", 1, "0"), {}, {})
     outcome = Outcome(name.encode(), Survey(result, profiles), result)
     with store.writing() as db:
-        file_away(db, job, outcome, voices, Linker(pipeline.calibration, THRESHOLD))
+        file_away(db, job, outcome, voices, Linker(pipeline.calibration, threshold))

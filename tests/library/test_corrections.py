@@ -29,9 +29,31 @@ def test_recurring_voice_keeps_its_id_and_takes_a_name_everywhere(two_days):
 
 
 def test_naming_gathers_the_unknown_voices_that_are_surely_the_same():
-    made_up.add("monday", "Ada: a", "Ada': b", "Bob: c")
-    assert voices.rename_voice("V2", "Ada").talk_time == 18
-    assert cast("monday") == [(0, 9, "Ada"), (10, 19, "Ada"), (20, 29, "V00003")]
+    made_up.add("monday", "Ada: a", "Bob: b")
+    made_up.add("tuesday", "Ada: a", threshold=2)
+    assert cast("tuesday") == [(0, 9, "V00003")]
+    voices.rename_voice("V3", "Ada")
+    assert cast("monday") == [(0, 9, "Ada"), (10, 19, "V00002")]
+
+
+def test_person_with_two_ids_gets_no_third_and_the_two_are_joined():
+    for day in "monday", "tuesday":
+        made_up.add(day, "Ada: a", threshold=2)
+    made_up.add("friday", "Ada: a")
+    assert [(voice.id, voice.recordings) for voice in voices.voices()] == [("V00001", 3)]
+
+
+def test_voices_that_were_told_apart_in_one_recording_stay_apart():
+    made_up.add("monday", "Ada: a", "Ada': b")
+    voices.rename_voice("V2", "Ada")
+    assert cast("monday") == [(0, 9, "V00001"), (10, 19, "Ada")]
+
+
+def test_speaker_who_resembles_two_named_people_gets_neither_name():
+    made_up.add("monday", "Ada: a", "Ada': b")
+    voices.rename_voice("V1", "Ada"), voices.rename_voice("V2", "Her twin")
+    made_up.add("tuesday", "Ada: a")
+    assert cast("tuesday") == [(0, 9, "V00003")]
 
 
 def test_detached_speaker_is_never_linked_back(two_days, cli):
@@ -41,6 +63,12 @@ def test_detached_speaker_is_never_linked_back(two_days, cli):
     assert cast("tuesday")[1] == (10, 19, "V00004")
     assert "not heard in" in cli("archive", "detach", "tuesday", "Ada", status=1)
     assert len(voices.voices()) == 3
+
+
+def test_enrolling_does_not_undo_a_detachment(two_days):
+    archive.detach("tuesday", "V1")
+    made_up.add("friday", "Ada: a", threshold=2)
+    assert voices.rename_voice("V5", "Ada").recordings == 2
 
 
 def test_one_of_two_speakers_with_the_same_voice_can_be_detached():

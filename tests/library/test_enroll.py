@@ -23,6 +23,12 @@ def test_enrolled_person_is_named_and_a_clip_counts_once(cli, record):
     assert [speaker.name for speaker in diarize(record("talk.wav", (0, 17))).speakers] == [None, NAME]
 
 
+def test_one_voice_under_two_names_is_pointed_out(cli, record):
+    cli("enroll", "Ada", clip := record("clip.wav", "baker"))
+    cli("enroll", "Ada Lovelace", clip)
+    assert '"Ada Lovelace" sounds like "Ada"' in cli.notes
+
+
 def test_refusals_say_why_and_keep_nothing(cli, record, library):
     assert "enrolling needs 3 s" in cli("enroll", "Ada", record("short.wav", (0.6, 2.5)), status=1)
     talk = record("talk.wav", (0, 23))

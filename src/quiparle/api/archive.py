@@ -165,12 +165,6 @@ def _editing(db: Database, which: Which) -> Iterator[Entry]:
     entries.save(db, number, entry)
 
 
-def _receiver(db: Database, to: str | None) -> int:
-    if to is None:
-        return people.new_voice(db)
-    return people.look_up(db, to) or people.person_called(db, people.checked_name(to))
-
-
 def _check_times(start: float, end: float | None) -> None:
     if not 0 <= start < (float("inf") if end is None else end) or end == float("inf"):
         raise UsageError(f"the start ({start:g} s) must be at least 0 and before the end")
@@ -183,9 +177,11 @@ def detach(
 
     If several of the recording's speakers were taken for `who`, `at` picks the one who speaks at that time.
     """
-    with Store(library).writing() as db:
+    from quiparle.library.model import name_throughout
+
+    with (store := Store(library)).writing() as db:
         with _editing(db, which) as entry:
-            wrong, right = people.resolve(db, who), _receiver(db, to)
+            wrong, right = people.resolve(db, who), people.receiver(db, to)
             labels = entry.labels_of(wrong)
             if not labels:
                 raise LibraryError(f'"{one_line(who)}" is not heard in {one_line(entry.recording.name)}')
@@ -194,6 +190,9 @@ def detach(
                 speaker.voice, speaker.confidence = right, None
                 speaker.link = "confirmed" if speaker.link == "automatic" else speaker.link
             people.keep_apart(db, wrong, right)
+        people.seek_again(db, right)
+    name_throughout(store)
+    with store.reading() as db:
         return people.described(db, right)
 
 
@@ -213,7 +212,7 @@ def reassign(
     _check_times(start, end)
     with Store(library).writing() as db:
         with _editing(db, which) as entry:
-            turns, right = corrections.speech_at(entry, start, end, _voice(db, who)), _receiver(db, to)
+            turns, right = corrections.speech_at(entry, start, end, _voice(db, who)), people.receiver(db, to)
             for turn in turns:
                 corrections.give(entry, turn, right)
         return people.described(db, right)

@@ -77,6 +77,18 @@ def _keep(store: Store, name: str, speech: Sequence[Floats], pipeline: Pipeline)
     clips.make_profiles(store, pipeline)
 
 
+def _finish(store: Store, names: Sequence[str], pipeline: Pipeline) -> list[Voice]:
+    name_throughout(store, pipeline)
+    with store.reading() as db:
+        found = list(dict.fromkeys(people.described(db, people.resolve(db, name)) for name in names))
+    for name, other in clips.lookalikes(store, pipeline, [one.label for one in found]):
+        log.warning(
+            f'"{name}" sounds like "{other}", so neither may get named; '
+            "if they are one person, use `quiparle voices merge`"
+        )
+    return found
+
+
 def _ready(library: StrPath | None, options: PipelineOptions) -> tuple[Store, Pipeline]:
     store, pipeline = Store(library), Pipeline(**options)
     with store.reading():
@@ -111,8 +123,7 @@ def enroll(
     if not speech:
         raise AudioError(f'"{name}" is not enrolled, as no clip could be used')
     _keep(store, name, speech, pipeline)
-    name_throughout(store, pipeline)
-    return voice(name, library=library)
+    return _finish(store, [name], pipeline)[0]
 
 
 def enroll_folder(
@@ -142,8 +153,7 @@ def enroll_folder(
         if speech := _speech(sources, pipeline, on_error, stream=stream):
             _keep(store, name, speech, pipeline)
             names.append(name)
-    name_throughout(store, pipeline)
-    return list(dict.fromkeys(voice(name, library=library) for name in names))
+    return _finish(store, names, pipeline)
 
 
 def voice(who: str, *, library: StrPath | None = None) -> Voice:
@@ -187,6 +197,7 @@ def merge_voices(*who: str, into: str, library: StrPath | None = None) -> Voice:
 def forget_voices(*who: str, library: StrPath | None = None) -> None:
     """Erase names, enrolled speech and voiceprints. Their turns and words stay, tied to nobody."""
     store = Store(library)
+    name_throughout(store)  # an enrolment that was cut short has yet to gather its voiceprints
     with store.writing() as db:
         for found in {people.resolve(db, one) for one in who}:
             people.forget(db, found)

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -19,9 +19,11 @@ from quiparle.library.store import Database, Store
 from quiparle.pipeline import Pipeline
 from quiparle.stats.agglomeration import summed
 from quiparle.tracking.gallery import Gallery
+from quiparle.voiceprints.comparison import probabilities
 
 log = logging.getLogger("quiparle")
 _WORTH_A_NOTICE = 20
+_SURELY_THE_SAME = 0.95
 
 
 def add(db: Database, voice: int, speech: Floats) -> None:
@@ -99,3 +101,18 @@ def gallery(store: Store, pipeline: Pipeline) -> Gallery | None:
     profiles = unpacked([blob for _, _, blob in rows])
     totals = summed(profiles, np.array([places[name] for name, _, _ in rows]))
     return Gallery(tuple(voices), totals, partial(_speech_of, store, voices))
+
+
+def lookalikes(store: Store, pipeline: Pipeline, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Those of these people whose enrolled speech would be taken for somebody else's, and whose."""
+    known = gallery(store, pipeline)
+    if not known or not known.names[1:]:
+        return
+    places, told = {name: place for place, name in enumerate(known.names)}, set()
+    for place in (places[name] for name in names if name in places):
+        ratios = pipeline.calibration.log_ratios(known.profiles[[place]], known.profiles)[0]
+        ratios[place] = -np.inf
+        if probabilities(ratios, len(ratios)).max() >= _SURELY_THE_SAME:
+            told.add((place, other := int(ratios.argmax())))
+            if (other, place) not in told:
+                yield known.names[place], known.names[other]

@@ -36,8 +36,11 @@ def _entry(survey: Survey, envelope: bytes) -> Entry:
     )
 
 
-def _link(db: Database, entry: Entry, linker: Linker, *, afresh: bool) -> None:
-    """With `afresh`, an unknown voice that was inherited is only an id to fall back on."""
+def _link(db: Database, entry: Entry, linker: Linker, *, afresh: bool) -> list[int]:
+    """Returns the known voices that were heard again.
+
+    With `afresh`, an unknown voice that was inherited is only an id to fall back on.
+    """
     waiting = [
         (speaker, speaker.profile)
         for speaker in entry.speakers.values()
@@ -45,13 +48,13 @@ def _link(db: Database, entry: Entry, linker: Linker, *, afresh: bool) -> None:
         and speaker.link == "automatic"
         and (speaker.voice == UNLINKED or (afresh and not people.name_of(db, speaker.voice)))
     ]
-    for (speaker, _), match in zip(
-        waiting, linker.matches(db, [profile for _, profile in waiting]), strict=True
-    ):
+    matches = linker.matches(db, [profile for _, profile in waiting])
+    for (speaker, _), match in zip(waiting, matches, strict=True):
         if match:
             speaker.voice, speaker.confidence = match
         elif speaker.voice == UNLINKED or has_centroid(db, speaker.voice):
             speaker.voice, speaker.confidence = people.new_voice(db), None
+    return sorted({match[0] for match in matches if match})
 
 
 def _earlier(db: Database, path: str, sound: bytes) -> Known | None:
@@ -91,13 +94,13 @@ def file_away(db: Database, job: Job, outcome: Outcome, model: IndexingModel, li
     """The old entry is read only now, so that corrections made during the work are in it."""
     if not is_indexed_with(db, model):
         raise LibraryError("the library was moved to another voice model meanwhile; run the command again")
-    sound, entry = digest(outcome.envelope), None
+    sound, entry, returning = digest(outcome.envelope), None, []
     before = _earlier(db, job.file.path, sound)
     if outcome.survey:
         entry = _transcribed(_entry(outcome.survey, outcome.envelope), outcome.transcript)
         if before:
             inherit(entries.load(db, before.id), entry)
-        _link(db, entry, linker, afresh=bool(before and before.outdated))
+        returning = _link(db, entry, linker, afresh=bool(before and before.outdated))
     elif not before or before.sound != sound:
         raise AudioError(f"{one_line(job.file.path)} was changed in the library meanwhile; index it again")
     elif outcome.transcript:
@@ -108,6 +111,7 @@ def file_away(db: Database, job: Job, outcome: Outcome, model: IndexingModel, li
     recording = _register(db, job, outcome, before)
     if entry:
         entries.save(db, recording, entry)
+    linker.gather(db, returning)
     if not before:
         return "added"
     return "moved" if before.file.path != job.file.path else "updated" if entry else "unchanged"

@@ -26,7 +26,7 @@ log = logging.getLogger("quiparle")
 
 @dataclass(frozen=True)
 class Request:
-    """The settings that the user gave. Those that a recording was indexed with stay, unless `redo`."""
+    """The settings that the user gave. A recording's earlier ones stay, bar diarization's on `redo`."""
 
     turns: Settings
     words: Settings | None
@@ -38,10 +38,11 @@ def job_for(file: File, before: Known | None, request: Request) -> Job | None:
     if not before:
         return Job(file, request.turns, request.words)
     had_turns, had_words = before.settings["turns"], before.settings["words"]
-    turns = request.turns if request.redo else had_turns | request.turns
-    words = had_words if request.words is None else ({} if request.redo else had_words or {}) | request.words
+    kept = {name: value for name, value in had_turns.items() if name == "stream" or not request.redo}
+    turns = kept | request.turns
+    words = had_words if request.words is None else (had_words or {}) | request.words
     redo_turns = request.redo or before.outdated or turns != had_turns
-    redo_words = request.words is not None and (request.redo or words != had_words)
+    redo_words = request.words is not None and (request.redo or (turns, words) != (had_turns, had_words))
     if file == before.file and not redo_turns and not redo_words:
         return None
     return Job(file, turns, words, before.sound, redo_turns, redo_words)

@@ -55,7 +55,7 @@ def checked_name(name: str) -> str:
     return name
 
 
-def look_up(db: Database, who: str) -> int | None:
+def resolve(db: Database, who: str) -> int:
     """The voice with that name, in any case, or that id, with or without its zeros."""
     who = _tidy(one_line(who))
     row = db.execute("SELECT id FROM voices WHERE folded = ?", (folded(who),)).fetchone()
@@ -64,18 +64,12 @@ def look_up(db: Database, who: str) -> int | None:
             "SELECT id FROM voices WHERE id = :id UNION ALL SELECT voice FROM aliases WHERE id = :id",
             {"id": int(number[1])},
         ).fetchone()
-    return row and row[0]
-
-
-def resolve(db: Database, who: str) -> int:
-    if voice := look_up(db, who):
-        return voice
+    if row:
+        return row[0]
     names, wanted = dict(db.execute("SELECT folded, name FROM voices WHERE folded NOT NULL")), folded(who)
     closest = [name for name in names if wanted in name] or difflib.get_close_matches(wanted, names, 1)
     hint = f' (closest: "{names[closest[0]]}")' if closest else ""
-    raise LibraryError(
-        f'no voice named "{one_line(who)}" in the library{hint}; list them with `quiparle voices`'
-    )
+    raise LibraryError(f'no voice named "{who}" in the library{hint}; list them with `quiparle voices`')
 
 
 def name_of(db: Database, voice: int) -> str | None:
@@ -92,6 +86,13 @@ def person_called(db: Database, name: str) -> int:
         return row[0]
     rename(db, voice := new_voice(db), name)
     return voice
+
+
+def receiver(db: Database, who: str | None) -> int:
+    """The voice with that id, the person of that name, who may be new, or for None a new unknown voice."""
+    if who is None:
+        return new_voice(db)
+    return resolve(db, who) if _ID.fullmatch(who) else person_called(db, checked_name(who))
 
 
 def rename(db: Database, voice: int, name: str | None) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import stat
 from collections import defaultdict
@@ -20,6 +21,7 @@ from quiparle.library.store import Database
 from quiparle.library.walking import OnError, is_folder, media_in, unreadable
 from quiparle.options import StrPath
 
+log = logging.getLogger("quiparle")
 _SKETCHED_PARTS, _PART = 8, 2**14
 
 
@@ -89,7 +91,9 @@ def files_in(paths: Iterable[StrPath], on_error: OnError) -> Iterator[File]:
     seen, folder = set(), cache(canonical)
     for given in paths:
         root = canonical(given)
-        for path in media_in(root, on_error) if is_folder(root) else [root]:
+        if not (found := list(media_in(root, on_error)) if is_folder(root) else [root]):
+            log.warning(f"{one_line(str(given))} holds no file with the suffix of an audio or video format")
+        for path in found:
             if (text := str(folder(path.parent) / path.name)) not in seen:
                 seen.add(text)
                 try:
