@@ -7,19 +7,21 @@ import numpy as np
 
 from quiparle.arrays import Floats, Ints
 from quiparle.audio.spectrogram import Spectrogram
-from quiparle.diarization.clusters import Listener, Segment
 from quiparle.parallel import parallel_map
 from quiparle.result import Band
 from quiparle.stats.mixture import Mixture
 from quiparle.timeline import frames_of
 from quiparle.tracking.gallery import Gallery
+from quiparle.tracking.units import BLOCK, Unit
 from quiparle.voiceprints.comparison import Calibration
 from quiparle.voiceprints.gmm import Gmm
 from quiparle.voiceprints.recognisers import stream_features
 
-BLOCK = 30
-
 _CLIPPED = 6  # one odd frame must not decide a block
+_SHARED = 0.3
+"""A block's part of the evidence of its unit's voiceprint."""
+
+_OWN = 1.0
 
 
 def enrolled_voice(voices: Gmm, stream: str, band: Band, clips: Sequence[Spectrogram]) -> Mixture:
@@ -42,56 +44,44 @@ def world_ratios(
 
 
 @dataclass(frozen=True)
-class Unit:
-    """Neighbouring blocks that make up one crop of the voice model."""
-
-    blocks: Ints
-    segment: Segment
-
-    @property
-    def band(self) -> Band:
-        return "wide" if self.segment.profile[0, 0] else "narrow"
-
-
-@dataclass(frozen=True)
 class BlockScorer:
-    listener: Listener
+    spectrogram: Spectrogram
     gallery: Gallery
     calibration: Calibration
     streams: Sequence[str]
-    _mixtures: dict[tuple[int, str, Band], Mixture] = field(default_factory=dict)
+    _mixtures: dict[tuple[int, Band], dict[str, Mixture]] = field(default_factory=dict)
 
     def log_ratios(self, units: Sequence[Unit], people: Ints) -> Floats:
-        """[block, person] over all the units' blocks."""
-        voices = self.listener.voices
-        # Without enrolled audio there is no mixture to compare with.
-        if isinstance(voices, Gmm) and all(self._enrol(voices, person, units) for person in people.tolist()):
-            return np.concatenate(
-                parallel_map(lambda unit: self._fused(voices, unit, people), units, voices.threads)
-            )
-        profiles = np.stack([unit.segment.profile for unit in units])
-        shared = self.calibration.log_ratios(profiles, self.gallery.profiles[people])
-        return np.repeat(shared, [len(unit.blocks) for unit in units], axis=0)
+        """[block, person] over all the units' blocks: the voiceprint's evidence and the recognisers'."""
+        voices, profiles = self.calibration.voices, np.stack([unit.profile for unit in units])
+        shared = _SHARED * self.calibration.log_ratios(profiles, self.gallery.profiles[people])
+        ratios = np.repeat(shared, [len(unit.blocks) for unit in units], axis=0)
+        if isinstance(voices, Gmm):
+            bands = {unit.band for unit in units}
+            # Someone who was only named in the archive has no speech to train mixtures on.
+            trained = np.array([self._trained(voices, person, bands) for person in people.tolist()])
+            if trained.any():
+                own = parallel_map(
+                    lambda unit: self._fused(voices, unit, people[trained]), units, voices.threads
+                )
+                ratios[:, trained] += _OWN * np.concatenate(own)
+        return ratios
 
-    def _enrol(self, voices: Gmm, person: int, units: Sequence[Unit]) -> bool:
-        wanted = {
-            (person, stream, unit.band) for unit in units for stream in self.streams
-        } - self._mixtures.keys()
-        clips = (
-            [Spectrogram.of(clip) for clip in self.gallery.clips(self.gallery.names[person])]
-            if wanted
-            else []
-        )
-        for key in wanted if clips else ():
-            self._mixtures[key] = enrolled_voice(voices, key[1], key[2], clips)
-        return bool(clips) or not wanted
+    def _trained(self, voices: Gmm, person: int, bands: set[Band]) -> bool:
+        if wanted := [band for band in bands if (person, band) not in self._mixtures]:
+            if not (clips := list(map(Spectrogram.of, self.gallery.clips(self.gallery.names[person])))):
+                return False
+            for band in wanted:
+                mixtures = {stream: enrolled_voice(voices, stream, band, clips) for stream in self.streams}
+                self._mixtures[person, band] = mixtures
+        return True
 
     def _fused(self, voices: Gmm, unit: Unit, people: Ints) -> Floats:
         """The mean of the streams' calibrated log ratios: the geometric mean of their odds."""
         calibrated = []
         for stream in self.streams:
-            mixtures = [self._mixtures[person, stream, unit.band] for person in people.tolist()]
-            raw = world_ratios(voices, stream, unit.band, self.listener.spectrogram, unit.blocks, mixtures)
+            mixtures = [self._mixtures[person, unit.band][stream] for person in people.tolist()]
+            raw = world_ratios(voices, stream, unit.band, self.spectrogram, unit.blocks, mixtures)
             slope, offset = self.calibration.weights[stream][unit.band]
             calibrated.append(slope * raw + offset)
         return np.mean(calibrated, axis=0)

@@ -22,7 +22,8 @@ from quiparle.result import Band
 from quiparle.stats.calibration import fit_log_ratios
 from quiparle.timeline import cut, flagged
 from quiparle.tracking.enrolment import band_of
-from quiparle.tracking.scorers import BLOCK, enrolled_voice, world_ratios
+from quiparle.tracking.scorers import enrolled_voice, world_ratios
+from quiparle.tracking.units import BLOCK
 from quiparle.voiceprints.comparison import Calibration, condition, trial_terms
 from quiparle.voiceprints.gmm import Gmm
 from quiparle.voiceprints.model import Speech, VoiceModel

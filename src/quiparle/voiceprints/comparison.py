@@ -36,11 +36,15 @@ def _certainty(prints: Floats) -> Floats:
 
 
 def trial_terms(heard: Floats, known: Floats, condition: str, voices: VoiceModel) -> list[Floats]:
-    """What is weighed for each pair of voiceprints: the score, the certainty, their product, and 1."""
+    """What is weighed for each pair of voiceprints.
+
+    If a person's own scores lie d above the strangers', the log ratio goes as d × score - d² / 2. Here d
+    grows with the certainty of both voiceprints, so a scrap of speech proves nothing either way.
+    """
     band: Band = "wide" if condition == "wide" else "narrow"
     scores = voices.placed(heard[:, 1:], band) @ voices.placed(known[:, 1:], band).T
     certainty = np.outer(_certainty(heard), _certainty(known))
-    return [scores, certainty, scores * certainty, np.ones_like(scores)]
+    return [certainty * scores, certainty**2]
 
 
 def probabilities(log_ratios: Floats, enrolled: int) -> Floats:
