@@ -110,6 +110,7 @@ def test_every_token_gets_the_frames_it_attends_to_and_at_least_one():
 
 def test_words_read_again_from_the_same_frames_are_told_from_words_said_again():
     assert rereading_start([1, 2, 3, 1, 2], [10, 20, 40, 11, 20]) == 3
+    assert rereading_start([1, 2, 3, 4, 1, 2, 3], [10, 20, 30, 50, 50, 20, 30]) == 4
     assert rereading_start([1, 2, 3, 1, 2], [10, 20, 40, 50, 60]) is None
 
 

@@ -94,9 +94,8 @@ def rereading_start(tokens: Sequence[int], places: Sequence[int]) -> int | None:
             and all(abs(places[first + step] - places[last + step]) <= _SAME_PLACE for step in (0, 1))
             and max(places[first:last]) > places[last] + _LAST_SOUND
         ):
-            period = last - first
-            while first >= period and tokens[first - period : first] == tokens[first:last]:
-                first, last = first - period, first  # it was going round already
+            while first and tokens[first - 1] == tokens[last - 1]:
+                first, last = first - 1, last - 1
             return last
     return None
 
