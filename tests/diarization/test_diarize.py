@@ -104,14 +104,14 @@ def test_people_who_speak_at_once_get_overlapping_turns(speech, sample):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_people_keep_their_labels_through_a_long_recording(speech, method):
-    result = diarize(np.tile(speech, 8), method=method)
+    result = diarize(np.tile(speech, 14), method=method)
     period = len(speech) / RATE
     labels = [
         [turn.speaker for turn in result.turns if turn.start < time + repeat * period < turn.end]
-        for repeat in range(8)
-        for time in (3, 8, 20)
+        for repeat in range(14)
+        for time in (3, 8.5, 19)
     ]
-    assert labels == [["S1"], ["S2"], ["S3"]] * 8
+    assert labels == [["S1"], ["S2"], ["S3"]] * 14
 
 
 def test_one_thread_starts_no_other_and_gives_the_same_result(speech, monkeypatch):

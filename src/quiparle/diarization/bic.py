@@ -5,33 +5,28 @@ from functools import partial
 import numpy as np
 
 from quiparle.arrays import Flags, Floats, Ints
-from quiparle.audio.features import cepstra
 from quiparle.audio.spectrogram import Spectrogram
-from quiparle.diarization.blocks import block_sums, redecoded
+from quiparle.diarization.blocks import CEPSTRA, block_sums, parts_of, redecoded, speaker_cepstra
 from quiparle.diarization.changes import glr_curve, highest_peaks
 from quiparle.diarization.clusters import Cluster
 from quiparle.diarization.count import Count
 from quiparle.parallel import parallel_map
-from quiparle.stats.agglomeration import agglomerate, agglomerate_in_parts, groups, renumbered, summed
+from quiparle.stats.agglomeration import agglomerate, average_linkage, by_part, groups, renumbered, summed
 from quiparle.stats.gaussian import Gaussians
 from quiparle.stats.mixture import Mixture
 from quiparle.timeline import cut, frames_of, runs
 
-_DIMENSION = 13
 _BLOCK = 10
 _HALF_WINDOW = 25
-_LINEAR_PENALTY = 2.0
-_CLUSTER_PENALTY = {True: 4.0, False: 8.0}
-"""Lambda of the agglomeration, with full and with diagonal covariances."""
+_LINEAR_PENALTY = {True: 1.3, False: 2.0}
+_CLUSTER_PENALTY = {True: 3.1, False: 9.0}
+"""Lambda of the two clusterings, with full and with diagonal covariances."""
 
+_LINKED_FRAMES = 3500
 _COMPONENTS = 8
 _TRAINING_BLOCKS = 1500
 _CHANGE_PENALTY = 250.0
 _ZONE = 1500
-
-
-def _features(spectrogram: Spectrogram, frames: Ints) -> Floats:
-    return cepstra(spectrogram[frames], _DIMENSION)
 
 
 def linear_clusters(segments: Floats, family: Gaussians, penalty: float) -> Ints:
@@ -48,25 +43,37 @@ def _clusters(sums: Floats, family: Gaussians, count: Count) -> Ints:
     changes = highest_peaks(glr_curve(sums, _HALF_WINDOW, family), _HALF_WINDOW)
     labels = np.searchsorted(changes, np.arange(len(sums)), side="right")
     segments = summed(sums, labels).astype(np.float64)
-    linear = linear_clusters(segments, family, _LINEAR_PENALTY)
+    linear = linear_clusters(segments, family, _LINEAR_PENALTY[family.full])
     if linear[-1] + 1 >= count.fewest:
         labels, segments = linear[labels], summed(segments, linear)
     distance = partial(family.bic, penalty=_CLUSTER_PENALTY[family.full])
-    parts = agglomerate_in_parts(
-        len(segments), lambda part: agglomerate(segments[part], distance, 0, count.fewest)
-    )
-    return agglomerate(summed(segments, parts), distance, 0, count.fewest, count.most)[parts][labels]
+    parts = parts_of(segments[:, 0])
+    if not parts.any():
+        return agglomerate(segments, distance, 0, count.fewest, count.most)[labels]
+    local = by_part(parts, lambda some: agglomerate(segments[some], distance, 0, count.fewest))
+    return _linked(summed(segments, local), family, count)[local][labels]
+
+
+def _linked(clusters: Floats, family: Gaussians, count: Count) -> Ints:
+    """The speakers of a long recording's parts. BIC parts any two sets that are large enough, so each
+    cluster counts for a limited number of frames."""
+    limited = clusters * np.minimum(1, _LINKED_FRAMES / clusters[:, :1])
+
+    def distance(one: int, others: Ints) -> Floats:
+        return family.bic(limited[one], limited[others], _CLUSTER_PENALTY[family.full])
+
+    return average_linkage(distance, clusters[:, 0], count.fewest, count.most)
 
 
 def _redecoded(spectrogram: Spectrogram, blocks: Ints, labels: Ints, threads: int) -> Ints:
     def mixture(members: Ints) -> Mixture:
         some = members[:: 1 + len(members) // _TRAINING_BLOCKS]
-        return Mixture.train(_features(spectrogram, frames_of(blocks[some])), _COMPONENTS)
+        return Mixture.train(speaker_cepstra(spectrogram, frames_of(blocks[some])), _COMPONENTS)
 
     mixtures = parallel_map(mixture, groups(labels).values(), threads)
 
     def score(here: slice, around: slice, clusters: Ints) -> Floats:
-        features = _features(spectrogram, frames_of(blocks[here]))
+        features = speaker_cepstra(spectrogram, frames_of(blocks[here]))
         columns = parallel_map(lambda cluster: mixtures[cluster].log_likelihood(features), clusters, threads)
         lengths = np.diff(blocks[here])[:, 0]
         return np.add.reduceat(np.column_stack(columns), lengths.cumsum() - lengths)
@@ -80,8 +87,8 @@ def diarize(
     blocks = cut(runs(speech), _BLOCK)[0]
     if not len(blocks):
         return []
-    family = Gaussians(_DIMENSION, full=not fast)
-    labels = _clusters(block_sums(blocks, partial(_features, spectrogram), family), family, count)
+    family = Gaussians(CEPSTRA, full=not fast)
+    labels = _clusters(block_sums(blocks, partial(speaker_cepstra, spectrogram), family), family, count)
     if not fast:
         decoded = renumbered(_redecoded(spectrogram, blocks, labels, threads))
         labels = decoded if decoded.max() + 1 >= count.fewest else labels

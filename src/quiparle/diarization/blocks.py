@@ -5,10 +5,29 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from quiparle.arrays import Floats, Ints
+from quiparle.audio.features import cepstra
+from quiparle.audio.spectrogram import Spectrogram
 from quiparle.stats.gaussian import Gaussians
 from quiparle.stats.viterbi import switching, viterbi
 
+CEPSTRA = 20
 _BLOCKS_IN_CACHE = 256
+_PART = 8 * 60 * 100
+
+
+def parts_of(durations: Floats | Ints) -> Ints:
+    """For each of a sequence of stretches, which of the equal parts of about 8 minutes it lies in.
+
+    Each part is clustered alone, and the parts' speakers are then linked. That keeps the cost linear, and
+    keeps a speaker's moods from gathering, over hours, enough evidence to pass for several people.
+    """
+    starts = durations.cumsum() - durations
+    return (starts * max(1, round(durations.sum() / _PART)) // durations.sum()).astype(np.int64)
+
+
+def speaker_cepstra(spectrogram: Spectrogram, frames: Ints) -> Floats:
+    """What the Gaussians of diarization describe. Loudness is left out: it varies most within a speaker."""
+    return cepstra(spectrogram[frames], CEPSTRA + 1)[..., 1:]
 
 
 def block_sums(blocks: Ints, features: Callable[[Ints], Floats], family: Gaussians) -> Floats:

@@ -9,13 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from quiparle.arrays import Flags, Floats, Ints
+from quiparle.diarization.blocks import parts_of
 from quiparle.diarization.clustering import so_many_people, surely_same
 from quiparle.diarization.clusters import Cluster, Listener, Segment
 from quiparle.diarization.count import Count
 from quiparle.diarization.local import LocalSpeech
 from quiparle.diarization.people import Evidence, same_people, shared_frames, squares_of
 from quiparle.diarization.refinement import Refiner
-from quiparle.stats.agglomeration import groups, renumbered, summed
+from quiparle.stats.agglomeration import by_part, groups, renumbered, summed
 from quiparle.stats.vectors import unit
 from quiparle.timeline import frames_of
 
@@ -43,6 +44,7 @@ class _Diarizer:
     def __init__(self, local: LocalSpeech, listener: Listener) -> None:
         self._local, self._listener, self._voices = local, listener, listener.voices
         self._refiner = Refiner(listener.spectrogram, local)
+        self._parts = parts_of(local.lengths)
         self._segments: list[Segment] = []
 
     def _look(self, longest: int) -> Ints:
@@ -73,11 +75,18 @@ class _Diarizer:
             _prints(self._segments),
             np.array([len(segment.frames) for segment in self._segments]),
         )
-        trusted = durations >= min(_SHORTEST_TRACK, durations.max())
-        clusters = surely_same(prints[trusted], self._voices)
-        labels = _nearest(prints, summed(prints[trusted], clusters))
-        labels[trusted] = clusters
-        return labels[pieces]
+
+        def within(some: Ints) -> Ints:
+            trusted = durations[some] >= min(_SHORTEST_TRACK, durations[some].max())
+            clusters = surely_same(prints[some[trusted]], self._voices)
+            labels = _nearest(prints[some], summed(prints[some[trusted]], clusters))
+            labels[trusted] = clusters
+            return labels
+
+        return by_part(self._part_of_each(pieces), within)[pieces]
+
+    def _part_of_each(self, labels: Ints) -> Ints:
+        return self._parts[[blocks[len(blocks) // 2] for blocks in groups(labels).values()]]
 
     def _second_look(self, labels: Ints) -> list[Floats]:
         """The voiceprints of each cluster's segments, taken anew where it has too few."""
@@ -96,14 +105,20 @@ class _Diarizer:
         """Clusters of one person are merged. Those too brief, or made of pauses, join the nearest one."""
         looks, lengths = self._second_look(labels), self._local.lengths
         prints = np.stack([some.sum(axis=0) for some in looks])
-        evidence = Evidence(
-            prints.copy(),
-            squares_of(looks),
-            summed(self._refiner.sums, labels).astype(np.float64),
-            self._listener.shifts(list(map(self._frames, groups(labels).values()))),
-            shared_frames(self._local, labels),
-        )
-        people = same_people(evidence, self._voices.linkage)
+        members = groups(labels)
+
+        def evidence(some: Ints) -> Evidence:
+            blocks = np.concatenate([members[label] for label in some.tolist()])
+            own = np.searchsorted(some, labels[blocks])
+            return Evidence(
+                prints[some],
+                squares_of([looks[label] for label in some.tolist()]),
+                summed(self._refiner.sums[blocks], own).astype(np.float64),
+                self._listener.shifts([self._frames(members[label]) for label in some.tolist()]),
+                shared_frames(self._local.tracks[blocks], lengths[blocks], own),
+            )
+
+        people = same_people(self._part_of_each(labels), evidence, self._voices.linkage)
         durations = np.bincount(people[labels], lengths)
         voiced = np.bincount(
             people[labels], lengths * self._listener.acoustics.voiced[self._local.blocks[:, 0]]

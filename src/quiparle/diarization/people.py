@@ -1,15 +1,14 @@
 """Which clusters of one recording are the same person. `Linkage` describes the terms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from itertools import permutations
 
 import numpy as np
 
 from quiparle.arrays import Floats, Ints
-from quiparle.diarization.local import LocalSpeech
 from quiparle.diarization.refinement import FAMILY
-from quiparle.stats.agglomeration import groups, merge_closest
+from quiparle.stats.agglomeration import average_linkage, by_part, groups, merge_closest
 from quiparle.stats.subspace import cross_likelihood_ratios
 from quiparle.voiceprints.model import Linkage, similarity
 
@@ -38,6 +37,7 @@ class Evidence:
         for field in fields(self):
             getattr(self, field.name)[kept] += getattr(self, field.name)[gone]
         self.shared[:, kept] += self.shared[:, gone]
+        self.prints[gone] = 0
 
     def coherence(self, clusters: Ints | int) -> Floats:
         """The mean similarity between a cluster's segments, counting one pair of the usual."""
@@ -64,7 +64,7 @@ class Evidence:
         if weights.cross_ratio:
             ratios = cross_likelihood_ratios(self.shifts[one], self.shifts[close], _RELEVANCE)
             terms += weights.cross_ratio * ratios
-        scores = np.full(len(others), -np.inf)
+        scores = np.full(len(others), weights.unrelated, float)
         scores[similarities > _UNRELATED] = similarities[similarities > _UNRELATED] + terms
         return scores
 
@@ -74,18 +74,43 @@ def squares_of(prints: Sequence[Floats]) -> Floats:
     return np.array([[(some[:, 0] ** 2).sum(), (some[:, 1:] ** 2).sum()] for some in prints])
 
 
-def shared_frames(local: LocalSpeech, labels: Ints) -> Floats:
-    """`Evidence.shared`, from the cluster of each block."""
-    shared, lengths = np.zeros((labels.max() + 1,) * 2, np.float32), local.lengths
-    for blocks in groups(local.tracks).values():
+def shared_frames(tracks: Ints, lengths: Ints, labels: Ints) -> Floats:
+    """`Evidence.shared`, from the track, length and cluster of each block."""
+    shared = np.zeros((labels.max() + 1,) * 2)
+    for blocks in groups(tracks).values():
         frames = np.bincount(labels[blocks], lengths[blocks])
         for one, other in permutations(np.flatnonzero(frames).tolist(), 2):
             shared[one, other] += min(frames[one], frames[other])
     return shared
 
 
-def same_people(evidence: Evidence, weights: Linkage) -> Ints:
-    """A person for each cluster. The evidence is used up."""
-    return merge_closest(
+def _merged(evidence: Evidence, weights: Linkage) -> tuple[Ints, list[Floats]]:
+    """A person for each cluster of one part, and each person's row of the evidence."""
+    people = merge_closest(
         len(evidence.prints), lambda one, others: -evidence.scores(one, others, weights), evidence.merge, 0
     )
+    left = np.flatnonzero(evidence.prints[:, 0])
+    left = left[np.argsort(people[left])]
+    return people, [
+        evidence.prints[left],
+        evidence.squares[left],
+        evidence.spectra[left],
+        evidence.shifts[left],
+    ]
+
+
+def same_people(parts: Ints, evidence_of: Callable[[Ints], Evidence], weights: Linkage) -> Ints:
+    """A person for each cluster, given the part of the recording that it lies in."""
+    found: list[list[Floats]] = []
+
+    def within(clusters: Ints) -> Ints:
+        people, rows = _merged(evidence_of(clusters), weights)
+        found.append(rows)
+        return people
+
+    people = by_part(parts, within)
+    if len(found) == 1:
+        return people
+    prints, squares, spectra, shifts = map(np.concatenate, zip(*found, strict=True))
+    whole = Evidence(prints, squares, spectra, shifts, np.broadcast_to(0.0, (len(prints),) * 2))
+    return average_linkage(lambda one, others: -whole.scores(one, others, weights), spectra[:, 0])[people]

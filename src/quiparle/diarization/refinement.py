@@ -1,18 +1,19 @@
 """Finding the changes that the segmentation missed, with one Gaussian for each speaker."""
 
+from functools import partial
+
 import numpy as np
 
 from quiparle.arrays import Floats, Ints
-from quiparle.audio.features import cepstra
 from quiparle.audio.spectrogram import Spectrogram
-from quiparle.diarization.blocks import block_sums, redecoded, zones
+from quiparle.diarization.blocks import CEPSTRA, block_sums, redecoded, speaker_cepstra, zones
 from quiparle.diarization.local import LocalSpeech
 from quiparle.stats.agglomeration import summed
 from quiparle.stats.gaussian import Gaussians
 from quiparle.stats.mixture import Mixture
 from quiparle.timeline import runs, smoothed, tidied
 
-FAMILY = Gaussians(20, full=True)
+FAMILY = Gaussians(CEPSTRA, full=True)
 _ZONE = 1200
 _FOLDS = 5
 _PRIOR_FRAMES = 100
@@ -27,9 +28,7 @@ class Refiner:
     def __init__(self, spectrogram: Spectrogram, local: LocalSpeech) -> None:
         self._local = local
         self._penalties = local.penalties()
-        self.sums = block_sums(
-            local.blocks, lambda frames: cepstra(spectrogram[frames], FAMILY.dimension + 1)[..., 1:], FAMILY
-        )
+        self.sums = block_sums(local.blocks, partial(speaker_cepstra, spectrogram), FAMILY)
         self._folds = local.tracks // 3 % _FOLDS
 
     def _scores(self, labels: Ints, here: slice, around: slice, clusters: Ints) -> Floats:

@@ -10,9 +10,6 @@ Distance = Callable[[Floats, Floats], Floats]
 """From one cluster's statistics to each of several others'."""
 
 
-_PART = 600
-
-
 def groups(labels: Ints) -> dict[int, Ints]:
     """For each label, in order, where it stands."""
     order = np.argsort(labels, kind="stable")
@@ -85,11 +82,33 @@ def agglomerate(
     )
 
 
-def agglomerate_in_parts(count: int, part: Callable[[slice], Ints]) -> Ints:
-    """Labels for a long sequence from those of its parts, as the cost of one agglomeration is quadratic."""
-    labels, taken = np.empty(count, np.int64), 0
-    edges = np.linspace(0, count, -(-count // _PART) + 1).astype(int)
-    for span in map(slice, edges, edges[1:]):
-        labels[span] = taken + part(span)
-        taken = labels[span].max() + 1
+def average_linkage(
+    distance: Callable[[int, Ints], Floats], weights: Floats, fewest: int = 1, most: int | None = None
+) -> Ints:
+    """`merge_closest` while the weighted mean distance between two clusters' members is negative."""
+    weights, rows = weights.astype(np.float32), np.arange(len(weights))
+    sums = np.zeros((len(rows), len(rows)), np.float32)
+    for row in rows[1:].tolist():
+        sums[row, :row] = sums[:row, row] = distance(row, rows[:row]) * weights[row] * weights[:row]
+
+    def merge(kept: int, gone: int) -> None:
+        sums[:, kept] = sums[kept] = sums[kept] + sums[gone]
+        weights[kept] += weights[gone]
+
+    return merge_closest(
+        len(rows),
+        lambda one, others: sums[one, others] / weights[one] / weights[others],
+        merge,
+        0,
+        fewest,
+        most,
+    )
+
+
+def by_part(parts: Ints, cluster: Callable[[Ints], Ints]) -> Ints:
+    """Labels from clustering the members of each part on their own. No label spans two parts."""
+    labels, taken = np.empty(len(parts), np.int64), 0
+    for members in groups(parts).values():
+        labels[members] = taken + cluster(members)
+        taken = labels[members].max() + 1
     return labels

@@ -34,7 +34,7 @@ class CamPlusPlus(VoiceModel):
     glance = 1
     noise = 150
     surely_same = 0.4
-    linkage = Linkage(bias=0.08, coherence=-0.35, duration=-0.05)
+    linkage = Linkage(bias=0.08, coherence=-0.35, duration=-0.05, unrelated=-0.4)
 
     def __init__(self, path: Path, threads: int) -> None:
         super().__init__(threads)

@@ -25,7 +25,13 @@ class Gmm(VoiceModel):
     noise = 400
     surely_same = 0.65
     linkage = Linkage(
-        bias=0.66, coherence=-0.4, duration=-0.42, spectrum=-0.58, shared_tracks=3, cross_ratio=0.6
+        bias=0.66,
+        coherence=-0.4,
+        duration=-0.42,
+        unrelated=-2,
+        spectrum=-0.58,
+        shared_tracks=3,
+        cross_ratio=0.6,
     )
 
     def __init__(self, path: Path, threads: int) -> None:

@@ -45,6 +45,9 @@ class Linkage:
     duration: float
     """The log of the shorter one's duration: what little speech says is less to be trusted."""
 
+    unrelated: float
+    """The score of clusters that are too unlike to be worth these terms."""
+
     spectrum: float = 0.0
     """The log of the squared Mahalanobis distance between their mean cepstra."""
 
