@@ -2,12 +2,10 @@
 
     python benchmarks/recogniser.py TRAIN_CLEAN_5 DEV_CLEAN WORK --dictionary cmudict.dict --text TEXT
 
-Needs Kaldi and espeak-ng. WORK keeps everything, so a second run resumes. Times are CPU seconds of the
-process and its children, added up over the runs.
+Needs Kaldi and espeak-ng. WORK keeps everything: a second run resumes, and its times are added.
 """
 
 import argparse
-import json
 import os
 import shutil
 from collections import defaultdict
@@ -40,6 +38,7 @@ from quiparle.transcription.kaldi.speech import write_parts
 from quiparle.transcription.kaldi.workshop import Workshop
 
 WOMEN, MEN = ("84", "1462", "1673", "1919", "1988"), ("174", "251", "422", "652", "777")
+SECTIONS = ("phases", "passes", "variants", "mmi", "self-training", "speed")
 TESTED = 150  # seconds of each
 TELEPHONED = 8  # one training clip in so many is also heard over the telephone
 
@@ -101,9 +100,10 @@ def check_unseen(sentences: list[list[str]], texts: list[sources.Text]) -> None:
 
 
 class Ledger:
+    """CPU seconds by step, of this process and its children, in a file that later runs add to."""
+
     def __init__(self, file: Path) -> None:
         self._file = file
-        self.seconds = defaultdict(float, json.loads(file.read_text()) if file.exists() else {})
 
     @contextmanager
     def __call__(self, name: str) -> Iterator[None]:
@@ -111,8 +111,14 @@ class Ledger:
         try:
             yield
         finally:
-            self.seconds[name] += sum(os.times()[:4]) - start
-            self._file.write_text(json.dumps(self.seconds))
+            with self._file.open("a") as file:
+                print(name, f"{sum(os.times()[:4]) - start:.1f}", sep="\t", file=file)
+
+    def __str__(self) -> str:
+        seconds = defaultdict(float)
+        for name, spent in (line.split("\t") for line in self._file.read_text().splitlines()):
+            seconds[name] += float(spent)
+        return markdown({name: {"CPU seconds": f"{spent:.0f}"} for name, spent in seconds.items()})
 
 
 class Test:
@@ -149,13 +155,14 @@ def main() -> None:
     parser.add_argument("--dictionary", required=True)
     parser.add_argument("--text", nargs="+", default=[])
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     arguments = parser.parse_args()
     work, audio = arguments.work, arguments.work / "audio"
     audio.mkdir(parents=True, exist_ok=True)
     table, sentences = training_table(arguments.train, audio), test_recordings(arguments.dev, audio)
     truth = [[word for sentence in own for word in sentence] for own in sentences.values()]
 
-    timed, pipeline = Ledger(work / "seconds.json"), Pipeline(threads=arguments.threads)
+    timed, pipeline = Ledger(work / "seconds.tsv"), Pipeline(threads=arguments.threads)
     shop = Workshop(work, pipeline.threads)
     with timed("checking, diarization and features"):
         sounds, problems = read_corpus([table])
@@ -193,50 +200,46 @@ def main() -> None:
         return plain(Acoustics({("narrow", None): stage.acoustic}))  # the one that all speech falls back on
 
     both, telephone = slice(2), slice(1, 2)
-    row("Phase 6, gender: pass 1", default, 1, both)
-    row("Phase 7, full transform per speaker: pass 2", default, 2, both)
-    row("4-gram: pass 3", default, 3, both)
-    with timed("phase 8, MMI"):
-        discriminated = recipe.discriminated(default, supervised)
-    row("Pass 3 with MMI", discriminated, 3, both)
-    with timed("self-training"):
-        others = [file for file, _ in clips(arguments.dev) if file.name.split("-")[0] not in sentences]
-        speech = listen(shop, pipeline, [Sound(file, measured(file), str(file.parent)) for file in others])
-        further = recipe.model(
-            recipe.self_trained(supervised, language, written.spelling, speech, ROUNDS), language
-        )
-    row("Pass 3 with self-training", further, 3)
-    row("Pass 3 with both", recipe.discriminated(further, supervised), 3)
+    if "phases" in arguments.only:
+        first = recipe.context_independent
+        row("Phase 1, phones", replace(alone(first), language=written.language(shop, first)), 1)
+        row("Phases 2 and 3, tied states", alone(recipe.tied), 1)
+        row("Phase 4, mixtures", plain(recipe.acoustics(bands, band=False, gender=False)), 1, both)
+        row("Phase 5, true narrow band", plain(recipe.acoustics(bands, gender=False)), 1, telephone)
+    if "passes" in arguments.only:
+        row("Phase 6, gender: pass 1", default, 1, both)
+        row("Phase 7, speakers: pass 2", default, 2, both)
+        row("4-gram: pass 3", default, 3, both)
+    if "variants" in arguments.only:
+        row("Pass 2, diagonal transform per segment", recipe.model(recipe.supervised("segment"), language), 2)
+        gendered = recipe.acoustics(supervised.adaptive, gender=True)
+        row("Pass 2, phase 6 once more", replace(default, adapted=gendered), 2)
+    if "mmi" in arguments.only:
+        with timed("phase 8, MMI"):
+            discriminated = recipe.discriminated(default, supervised)
+        row("Pass 3 with MMI", discriminated, 3, both)
+    if "self-training" in arguments.only:
+        with timed("self-training"):
+            others = [file for file, _ in clips(arguments.dev) if file.name.split("-")[0] not in sentences]
+            speech = listen(
+                shop, pipeline, [Sound(file, measured(file), str(file.parent)) for file in others]
+            )
+            further = recipe.self_trained(supervised, language, written.spelling, speech, ROUNDS)
+        row("Pass 3 with self-training", recipe.model(further, language), 3)
+        if "mmi" in arguments.only:
+            row("Pass 3 with both", recipe.discriminated(recipe.model(further, language), supervised), 3)
+    if "speed" in arguments.only:
+        shutil.rmtree(work / "model", ignore_errors=True)
+        (work / "model").mkdir()
+        save(default, work, work / "model", {"language": "en"})
+        wide, options = tests["Wide band"], {"model": str(work / "model"), "threads": arguments.threads}
+        with timed(f"transcribing {sum(map(measured, wide.files)):.0f} s"):
+            results = [transcribe(file, anonymous=True, **options) for file in wide.files]
+        rows["quiparle transcribe"] = {"Wide band": wide.error([[w.text for w in r.words] for r in results])}
 
-    row("Phase 4, mixtures", plain(recipe.acoustics(bands, band=False, gender=False)), 1, both)
-    row("Phase 5, true narrow band", plain(recipe.acoustics(bands, gender=False)), 1, telephone)
-    row("Pass 2, diagonal transform per segment", recipe.model(recipe.supervised("segment"), language), 2)
-    row(
-        "Pass 2, by gender too",
-        replace(default, adapted=recipe.acoustics(supervised.adaptive, gender=True)),
-        2,
-    )
-    row("Phases 2 and 3, tied states", alone(recipe.tied), 1)
-    first = recipe.context_independent
-    row("Phase 1, phones", replace(alone(first), language=written.language(shop, first)), 1)
-
-    shutil.rmtree(work / "model", ignore_errors=True)
-    (work / "model").mkdir()
-    save(default, work, work / "model", {"language": "en"})
-    wide, start = tests["Wide band"], sum(os.times()[:4])
-    options = {"model": str(work / "model"), "anonymous": True, "threads": arguments.threads}
-    results = [transcribe(file, **options) for file in wide.files]
-    spent, duration = sum(os.times()[:4]) - start, sum(result.recording.duration for result in results)
-    rows["quiparle transcribe"] = {"Wide band": wide.error([[w.text for w in one.words] for one in results])}
-
-    words = [word for own in truth for word in own]
-    unknown = np.mean([word not in written.spelling.numbers for word in words])
-    print(
-        f"\n{markdown(rows)}\n\n{len(words)} test words, {unknown:.1%} out of vocabulary\n\n{written.report}\n"
-    )
-    costs = timed.seconds | {f"transcribing {duration:.0f} s": spent}
-    print(markdown({name: {"CPU seconds": f"{seconds:.0f}"} for name, seconds in costs.items()}))
-    print(f"\n{machine()}")
+    unknown = [word not in written.spelling.numbers for own in truth for word in own]
+    vocabulary = f"{len(unknown)} test words, {np.mean(unknown):.1%} out of vocabulary"
+    print("", markdown(rows), vocabulary, written.report, timed, machine(), sep="\n\n")
 
 
 if __name__ == "__main__":
