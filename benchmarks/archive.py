@@ -113,7 +113,7 @@ def speed(arguments: argparse.Namespace, scratch: Path) -> Figures:
 def rescan(arguments: argparse.Namespace, scratch: Path) -> Figures:
     for number in range(arguments.files):
         (folder := scratch / "tiny" / str(number // 100)).mkdir(parents=True, exist_ok=True)
-        corpus.write_wav(folder / f"{number}.wav", np.zeros(800 + number % 800))
+        corpus.write_wav(folder / f"{number}.wav", np.zeros(1600))
     command = "index", scratch / "tiny", "--library", scratch / "rescan.db", *_model(arguments)
     quiparle(*command)
     return {f"second `index` of {arguments.files:,} files": f"{quiparle(*command).seconds:.1f} s"}
@@ -142,7 +142,7 @@ def scale(arguments: argparse.Namespace, scratch: Path) -> Figures:
         "a rare word, every hit": {"text": rare, "limit": None},
         "the commonest word": {"text": common},
         "a phrase of two common words": {"text": f'"{word(20)} {word(30)}"'},
-        "a phrase of common words that is never said": {"text": f'"{" ".join(map(word, range(20, 25)))}"'},
+        "a phrase of the eight commonest words": {"text": f'"{" ".join(map(word, range(8)))}"'},
         "a rare word by the most frequent voice": {"text": rare, "who": "V1"},
         "the commonest word by an occasional voice": {"text": common, "who": f"V{max(1, hours // 100)}"},
         "the commonest word by a rare voice": {"text": common, "who": f"V{4 * hours}"},

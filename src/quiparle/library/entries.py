@@ -9,7 +9,7 @@ from typing import Literal
 from quiparle.arrays import Floats
 from quiparle.formats.times import Span
 from quiparle.library import people, transcripts
-from quiparle.library.profiles import packed, unpacked
+from quiparle.library.profiles import grow_centroid, packed, unpacked
 from quiparle.library.store import Database
 from quiparle.result import Event, Gender, Models, Recording, Result, Speaker, Turn, Word
 
@@ -120,7 +120,12 @@ def save(db: Database, recording: int, entry: Entry) -> None:
         (entry.recording.duration, _json(entry.models), recording),
     )
     transcripts.save(db, recording, entry.words)
-    people.settle(db, [*before, *(speaker.voice for speaker in entry.speakers.values())])
+    for label, speaker in entry.speakers.items():
+        if label in heard and speaker.profile is not None:
+            grow_centroid(db, speaker.voice, speaker.profile)
+    people.settle(
+        db, [*before, *(speaker.voice for label, speaker in entry.speakers.items() if label not in heard)]
+    )
 
 
 def remove(db: Database, recordings: Collection[int]) -> None:

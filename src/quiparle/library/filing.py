@@ -15,7 +15,7 @@ from quiparle.library.envelope import Alignment, digest
 from quiparle.library.inheritance import inherit, inherit_words
 from quiparle.library.jobs import Job, Outcome
 from quiparle.library.linking import Linker
-from quiparle.library.profiles import IndexingModel, has_centroid, is_indexed_with
+from quiparle.library.profiles import IndexingModel, centroid, is_indexed_with
 from quiparle.library.scanning import Known, known, known_at
 from quiparle.library.store import Database
 from quiparle.library.walking import is_there
@@ -23,6 +23,8 @@ from quiparle.pipeline import Survey
 from quiparle.result import Result
 
 Fate = Literal["added", "updated", "moved", "unchanged"]
+
+_TWINS = 8  # a jingle may be in an archive thousands of times
 
 
 def _entry(survey: Survey, envelope: bytes) -> Entry:
@@ -52,14 +54,15 @@ def _link(db: Database, entry: Entry, linker: Linker, *, afresh: bool) -> list[i
     for (speaker, _), match in zip(waiting, matches, strict=True):
         if match:
             speaker.voice, speaker.confidence = match
-        elif speaker.voice == UNLINKED or has_centroid(db, speaker.voice):
+        elif speaker.voice == UNLINKED or centroid(db, speaker.voice) is not None:
             speaker.voice, speaker.confidence = people.new_voice(db), None
     return sorted({match[0] for match in matches if match})
 
 
 def _earlier(db: Database, path: str, sound: bytes) -> Known | None:
     """The recording at that path, or one with that sound whose file is gone."""
-    gone = (other for other in known(db, "sound = ?", sound) if not is_there(other.file.path))
+    twins = known(db, "sound = ?", sound, limit=_TWINS)
+    gone = (other for other in twins if not is_there(other.file.path))
     return known_at(db, path) or next(gone, None)
 
 

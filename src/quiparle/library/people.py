@@ -135,7 +135,7 @@ def merge(db: Database, voices: Iterable[int], into: int) -> None:
 
 
 def settle(db: Database, voices: Iterable[int]) -> None:
-    """Call after voices gain or lose speakers. An unknown one of which nothing is left goes."""
+    """Call after voices lose speakers. An unknown one of which nothing is left goes."""
     for voice in sorted(set(voices)):
         db.execute(
             """DELETE FROM voices WHERE id = :id AND name IS NULL

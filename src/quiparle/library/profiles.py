@@ -37,10 +37,21 @@ def unpacked(blobs: Sequence[bytes]) -> Floats:
     return np.frombuffer(bytearray().join(blobs), _STORED).reshape(len(blobs), len(BANDS), -1)
 
 
-def has_centroid(db: Database, voice: int) -> bool:
-    return bool(
-        db.execute("SELECT 1 FROM centroids WHERE voice = ? AND profile NOT NULL", (voice,)).fetchone()
-    )
+def centroid(db: Database, voice: int) -> Floats | None:
+    row = db.execute(
+        "SELECT profile FROM centroids WHERE voice = ? AND profile NOT NULL", (voice,)
+    ).fetchone()
+    return row and unpacked(row)[0]
+
+
+def _set_centroid(db: Database, voice: int, profile: Floats | None) -> None:
+    db.execute("REPLACE INTO centroids (voice, profile) VALUES (?, ?)", (voice, packed(profile)))
+
+
+def grow_centroid(db: Database, voice: int, profile: Floats) -> None:
+    """What `refresh_centroid` does after one more speaker, without reading a host's thousands of others."""
+    before = centroid(db, voice)
+    _set_centroid(db, voice, profile if before is None else before + profile)
 
 
 def refresh_centroid(db: Database, voice: int) -> None:
@@ -52,5 +63,4 @@ def refresh_centroid(db: Database, voice: int) -> None:
            WHERE voice = :voice AND model = (SELECT fingerprint FROM indexing_model)""",
         {"voice": voice},
     ).fetchall()
-    total = unpacked([blob for (blob,) in blobs]).sum(axis=0) if blobs else None
-    db.execute("REPLACE INTO centroids (voice, profile) VALUES (?, ?)", (voice, packed(total)))
+    _set_centroid(db, voice, unpacked([blob for (blob,) in blobs]).sum(axis=0) if blobs else None)

@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import stat
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -51,12 +51,6 @@ class File:
                 digest.update(file.read(_PART))
         return digest.digest()[:16]
 
-    def is_unchanged(self) -> bool:
-        try:
-            return File.at(self.path) == self
-        except AudioError:
-            return False
-
 
 @dataclass(frozen=True)
 class Known:
@@ -70,11 +64,11 @@ class Known:
     settings: dict[str, Any]
 
 
-def known(db: Database, condition: str = "1", *values: object) -> list[Known]:
+def known(db: Database, condition: str = "1", *values: object, limit: int = -1) -> list[Known]:
     rows = db.execute(
         f"""SELECT id, path, size, modified, sketch, sound, outdated, settings
-            FROM recordings WHERE {condition} ORDER BY id""",
-        values,
+            FROM recordings WHERE {condition} ORDER BY id LIMIT ?""",
+        (*values, limit),
     )
     return [
         Known(number, File(os.fsdecode(path), size, modified), sketch, sound, outdated, json.loads(settings))
@@ -107,27 +101,27 @@ def moves(files: Sequence[File], recordings: Sequence[Known]) -> list[Known]:
 
     Each keeps its old date, so that a file that was also touched is listened to.
     """
-    unchanged = {recording.file for recording in recordings}
-    strangers, by_size = [file for file in files if file not in unchanged], defaultdict(list)
-    sizes = {file.size for file in strangers}
-    for recording in recordings:
-        if recording.file.size in sizes and not recording.file.is_unchanged():
-            by_size[recording.file.size].append(recording)
-    sketches = {file.path: file.sketch for file in strangers if file.size in by_size}
-    displaced = defaultdict(list)
-    for recording in (recording for group in by_size.values() for recording in group):
-        path = recording.file.path
+    indexed = {recording.file for recording in recordings}
+    strangers = {file.path: file for file in files if file not in indexed}
+    sizes, displaced = {file.size for file in strangers.values()}, []
+    for recording in (recording for recording in recordings if recording.file.size in sizes):
         with suppress(AudioError):
-            if (sketches.get(path) or File.at(path).sketch) == recording.sketch:
-                sketches.pop(path, None)
-                continue  # only touched
-        displaced[recording.sketch].append(recording)
-    found = []
-    for path, sketch in sketches.items():
-        if twins := displaced[sketch]:
-            twins.remove(one := max(twins, key=lambda twin: Path(twin.file.path).name == Path(path).name))
-            found.append(replace(one, file=replace(one.file, path=path)))
-    return found
+            there = File.at(recording.file.path)
+            if there == recording.file or there.sketch == recording.sketch:
+                strangers.pop(there.path, None)
+                continue
+        displaced.append(recording)
+    sizes, found = {recording.file.size for recording in displaced}, dict[int, Known]()
+    for by_name in True, False:  # among copies, the name decides
+        waiting = defaultdict[tuple[bytes, object], deque[Known]](deque)
+        for recording in (recording for recording in displaced if recording.id not in found):
+            waiting[recording.sketch, by_name and Path(recording.file.path).name].append(recording)
+        for path, file in list(strangers.items()):
+            if file.size in sizes and (twins := waiting.get((file.sketch, by_name and Path(path).name))):
+                recording = twins.popleft()
+                found[recording.id] = replace(recording, file=replace(recording.file, path=path))
+                del strangers[path]
+    return list(found.values())
 
 
 def follow(db: Database, moved: Sequence[Known]) -> None:
