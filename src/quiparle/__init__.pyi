@@ -13,6 +13,8 @@ from .api.calibration import train_calibration as train_calibration
 from .api.downloads import download as download
 from .api.indexing import IndexReport as IndexReport
 from .api.indexing import index as index
+from .api.recognisers import train_lm as train_lm
+from .api.recognisers import train_recogniser as train_recogniser
 from .api.recordings import diarize as diarize
 from .api.recordings import events as events
 from .api.tracking import track as track

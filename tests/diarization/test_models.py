@@ -43,7 +43,8 @@ def test_a_run_with_its_models_on_disk_opens_no_socket(sample):
     quiparle.diarize(sample)
     script = (
         "import os, sys\n"
-        "sys.addaudithook(lambda event, _: event.startswith(('socket.', 'subprocess.', 'os.fork')) and os._exit(9))\n"
+        "forbidden = 'socket.', 'subprocess.', 'os.fork'\n"
+        "sys.addaudithook(lambda event, _: event.startswith(forbidden) and os._exit(9))\n"
         "from quiparle.cli import main\n"
         "assert main(['diarize', sys.argv[1]]) == 0\n"
         "assert not any('telemetry' in name or name == 'huggingface_hub' for name in sys.modules)\n"

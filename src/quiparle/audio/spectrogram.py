@@ -48,7 +48,7 @@ class Spectrogram:
     def _gain(self) -> np.float32:
         # Frames 45 dB under the loudest are left out, or a long silence would set the level.
         audible = self.peaks[self.peaks >= np.quantile(self.peaks, 0.999) - 10]
-        return np.float32(min(_LOUD - np.quantile(audible, 0.95), -1.5 * FLOOR))
+        return np.float32(min(_LOUD - float(np.quantile(audible, 0.95)), -1.5 * FLOOR))
 
     def __getitem__(self, frames: slice | Ints) -> Floats:
         """Log energies [..., band] of those frames."""

@@ -41,8 +41,8 @@ def linear_clusters(segments: Floats, family: Gaussians, penalty: float) -> Ints
 
 def _clusters(sums: Floats, family: Gaussians, count: Count) -> Ints:
     changes = highest_peaks(glr_curve(sums, _HALF_WINDOW, family), _HALF_WINDOW)
-    labels = np.searchsorted(changes, np.arange(len(sums)), side="right")
-    segments = summed(sums, labels).astype(np.float64)
+    labels: Ints = np.searchsorted(changes, np.arange(len(sums)), side="right")
+    segments: Floats = summed(sums, labels).astype(np.float64)
     linear = linear_clusters(segments, family, _LINEAR_PENALTY[family.full])
     if linear[-1] + 1 >= count.fewest:
         labels, segments = linear[labels], summed(segments, linear)

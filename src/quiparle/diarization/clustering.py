@@ -4,12 +4,12 @@ import numpy as np
 
 from quiparle.arrays import Floats, Ints
 from quiparle.stats.agglomeration import agglomerate, by_part, summed
-from quiparle.voiceprints.model import VoiceModel, similarity
+from quiparle.voiceprints.model import similarity
 
 
-def surely_same(prints: Floats, voices: VoiceModel) -> Ints:
-    """Clusters of single looks by average linkage, too many rather than too few."""
-    return agglomerate(prints, lambda one, others: -similarity(one, others), -voices.surely_same)
+def alike(prints: Floats, least: float) -> Ints:
+    """Clusters of single looks by average linkage, down to that similarity."""
+    return agglomerate(prints, lambda one, others: -similarity(one, others), -least)
 
 
 def so_many_people(prints: Floats, count: int) -> Ints:

@@ -5,12 +5,13 @@ blocks, and only the clusters that rest on few looks are looked at again.
 """
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
 from quiparle.arrays import Flags, Floats, Ints
 from quiparle.diarization.blocks import parts_of
-from quiparle.diarization.clustering import so_many_people, surely_same
+from quiparle.diarization.clustering import alike, so_many_people
 from quiparle.diarization.clusters import Cluster, Listener, Segment
 from quiparle.diarization.count import Count
 from quiparle.diarization.local import LocalSpeech
@@ -21,11 +22,12 @@ from quiparle.stats.vectors import unit
 from quiparle.timeline import frames_of
 
 _SHORTEST_TRACK = 80
-_SHORTEST_SPEAKER = 100
+_SHORTEST_SPEAKER = 100, 150  # in a clip, and in anything longer
 _LEAST_VOICED = 0.4
-_ENOUGH_LOOKS = 5
+_ENOUGH_LOOKS = 4
 _FEWEST_LOOKS = 12
 _CROP_BLOCKS = 12
+_PARTED = 0.8
 _PURE = 0.8
 _ROUNDS = 2, 1
 
@@ -48,8 +50,8 @@ class _Diarizer:
         self._segments: list[Segment] = []
 
     def _look(self, longest: int) -> Ints:
-        """One look at each piece of a track, of at most so many blocks. Gives the piece of each block."""
-        tracks = groups(self._local.tracks).values()
+        """One look at each piece of a chain of tracks, of at most so many blocks. Gives the piece of each block."""
+        tracks = groups(self._refiner.chains(self._voices.reach)).values()
         pieces = [piece for blocks in tracks for piece in np.array_split(blocks, -(-len(blocks) // longest))]
         self._segments = self._listener.segments([self._frames(piece) for piece in pieces])
         return np.repeat(np.arange(len(pieces)), list(map(len, pieces)))[np.argsort(np.concatenate(pieces))]
@@ -78,7 +80,7 @@ class _Diarizer:
 
         def within(some: Ints) -> Ints:
             trusted = durations[some] >= min(_SHORTEST_TRACK, durations[some].max())
-            clusters = surely_same(prints[some[trusted]], self._voices)
+            clusters = alike(prints[some[trusted]], self._voices.surely_same)
             labels = _nearest(prints[some], summed(prints[some[trusted]], clusters))
             labels[trusted] = clusters
             return labels
@@ -88,22 +90,33 @@ class _Diarizer:
     def _part_of_each(self, labels: Ints) -> Ints:
         return self._parts[[blocks[len(blocks) // 2] for blocks in groups(labels).values()]]
 
-    def _second_look(self, labels: Ints) -> list[Floats]:
-        """The voiceprints of each cluster's segments, taken anew where it has too few."""
-        found, members = self.segments(labels), groups(labels)
+    def _second_look(self, labels: Ints) -> tuple[Ints, list[Floats]]:
+        """The voiceprints of each cluster's segments, taken anew where it has too few.
+
+        New segments that disagree reveal two people whom the segmentation took for one, and are parted.
+        """
+        found, members, labels = self.segments(labels), groups(labels), labels.copy()
         crops = np.bincount(labels, self._local.lengths) / self._voices.crop
         wanted = np.minimum(_ENOUGH_LOOKS * self._voices.glance, crops / 1.5)
         masses = [_prints(some)[:, 0].sum() if some else 0 for some in found]
+        counts = np.rint(crops).clip(1, (_ENOUGH_LOOKS + 1) * self._voices.glance).astype(int)
         thin = np.flatnonzero(masses < wanted).tolist()
-        again = self._listener.samples([self._frames(members[label]) for label in thin], _ENOUGH_LOOKS + 1)
-        for label, some in zip(thin, again, strict=True):
-            found[label] = some
+        pieces = {label: np.array_split(members[label], counts[label]) for label in thin}
+        again = iter(
+            self._listener.segments([self._frames(piece) for some in pieces.values() for piece in some])
+        )
+        for label, some in pieces.items():
+            segments = list(islice(again, len(some)))
+            for part, places in groups(alike(_prints(segments), _PARTED * self._voices.surely_same)).items():
+                own = len(found) if part else label
+                found[own : own + 1] = [[segments[place] for place in places.tolist()]]
+                labels[np.concatenate([some[place] for place in places.tolist()])] = own
         self._segments = [segment for some in found for segment in some]
-        return list(map(_prints, found))
+        return labels, list(map(_prints, found))
 
     def _people(self, labels: Ints) -> tuple[Ints, Floats]:
         """Clusters of one person are merged. Those too brief, or made of pauses, join the nearest one."""
-        looks, lengths = self._second_look(labels), self._local.lengths
+        (labels, looks), lengths = self._second_look(labels), self._local.lengths
         prints = np.stack([some.sum(axis=0) for some in looks])
         members = groups(labels)
 
@@ -123,7 +136,9 @@ class _Diarizer:
         voiced = np.bincount(
             people[labels], lengths * self._listener.acoustics.voiced[self._local.blocks[:, 0]]
         )
-        real = (durations >= _SHORTEST_SPEAKER) & (voiced >= _LEAST_VOICED * durations)
+        real = (durations >= np.clip(durations.sum() / 30, *_SHORTEST_SPEAKER)) & (
+            voiced >= _LEAST_VOICED * durations
+        )
         real[voiced.argmax()] = True
         merged = summed(prints, people)
         people = renumbered(_nearest(merged, merged[real])[people])
@@ -145,7 +160,7 @@ class _Diarizer:
 
 
 def _overlap_labels(local: LocalSpeech, labels: Ints) -> Ints:
-    """Someone who speaks over another is who their track is nearby; failing that, the nearest other person."""
+    """Whoever speaks over another is who their track is nearby; failing that, the nearest other person."""
     chosen = np.full(len(local.overlaps), -1)
     centres, members = local.blocks.mean(axis=1), groups(local.tracks)
     # Tracks with the most speech of their own choose first.

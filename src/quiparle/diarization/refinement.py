@@ -8,7 +8,7 @@ from quiparle.arrays import Floats, Ints
 from quiparle.audio.spectrogram import Spectrogram
 from quiparle.diarization.blocks import CEPSTRA, block_sums, redecoded, speaker_cepstra, zones
 from quiparle.diarization.local import LocalSpeech
-from quiparle.stats.agglomeration import summed
+from quiparle.stats.agglomeration import renumbered, summed
 from quiparle.stats.gaussian import Gaussians
 from quiparle.stats.mixture import Mixture
 from quiparle.timeline import runs, smoothed, tidied
@@ -18,6 +18,7 @@ _ZONE = 1200
 _FOLDS = 5
 _PRIOR_FRAMES = 100
 _ENOUGH_FRAMES = 300
+_CHAIN_PENALTY = 1.1
 _STRANGE = 0.0
 _STRANGE_BLOCKS = 10
 _LOYALTY = 0.5
@@ -30,6 +31,20 @@ class Refiner:
         self._penalties = local.penalties()
         self.sums = block_sums(local.blocks, partial(speaker_cepstra, spectrogram), FAMILY)
         self._folds = local.tracks // 3 % _FOLDS
+
+    def chains(self, longest: int) -> Ints:
+        """Each block's track, where up to that many which plainly carry one voice across windows are one."""
+        blocks, windows = self._local.blocks, self._local.tracks // 3
+        tracks = renumbered(self._local.tracks)
+        edges = np.flatnonzero((np.diff(windows) == 1) & (blocks[1:, 0] == blocks[:-1, 1]))
+        sums = summed(self.sums, tracks).astype(np.float64)
+        pairs = np.column_stack([tracks[edges], tracks[edges + 1]])
+        pairs = pairs[sums[pairs, 0].min(axis=1) >= _PRIOR_FRAMES]
+        firsts, lengths = np.arange(len(sums)), np.ones(len(sums), int)
+        for before, after in pairs[FAMILY.bic(sums[pairs[:, 0]], sums[pairs[:, 1]], _CHAIN_PENALTY) < 0]:
+            if lengths[before] < longest:
+                firsts[after], lengths[after] = firsts[before], lengths[before] + 1
+        return firsts[tracks]
 
     def _scores(self, labels: Ints, here: slice, around: slice, clusters: Ints) -> Floats:
         """A block is judged by Gaussians fitted without its own window, which would vouch for its errors."""

@@ -11,7 +11,7 @@ from quiparle.networks.network import Network
 
 NAME = "pyannote-segmentation-3.0"
 WINDOW = 10 * FRAME_RATE
-BATCH = 4
+BATCH = 8
 
 # The network scores sets of speakers: nobody, each one alone, each pair.
 _SETS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32)

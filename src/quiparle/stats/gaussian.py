@@ -68,6 +68,6 @@ class Gaussians:
         return self.cost(first + second) - self.cost(first) - self.cost(second)
 
     def bic(self, first: Floats, second: Floats, penalty: float) -> Floats:
-        """The GLR less the price of a second Gaussian, counted over these two sets only. Negative: one voice."""
+        """The GLR less the price of a second Gaussian, counted over these two sets. Negative: one voice."""
         parameters = (self.dimension + len(self.pairs[0])) / 2
         return self.glr(first, second) - penalty * parameters * np.log(first[..., 0] + second[..., 0])

@@ -15,7 +15,7 @@ def discriminants(vectors: Floats, classes: Ints) -> tuple[Floats, Floats]:
     its axes' variance between classes, largest first."""
     counts = np.bincount(classes)
     deviations = vectors - (summed(vectors, classes) / np.maximum(counts, 1)[:, None])[classes]
-    within = deviations.T @ deviations / max(len(vectors) - np.count_nonzero(counts), 1)
+    within = deviations.T @ deviations / max(len(vectors) - int(np.count_nonzero(counts)), 1)
     within += 1e-4 * np.trace(within) / len(within) * np.eye(len(within))
     whitening = np.linalg.inv(np.linalg.cholesky(within)).T
     totals, axes = np.linalg.eigh(whitening.T @ np.cov(vectors.T) @ whitening)

@@ -32,6 +32,7 @@ class CamPlusPlus(VoiceModel):
     crop = 200  # runtimes disagree on the network's pooling at any length that is no multiple of this
     batch = 2
     glance = 1
+    reach = 4
     noise = 150
     surely_same = 0.4
     linkage = Linkage(bias=0.08, coherence=-0.35, duration=-0.05, unrelated=-0.4)

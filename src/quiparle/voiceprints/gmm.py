@@ -22,8 +22,9 @@ class Gmm(VoiceModel):
     crop = 400
     batch = 32
     glance = 3
+    reach = 1
     noise = 400
-    surely_same = 0.65
+    surely_same = 0.68
     linkage = Linkage(
         bias=0.66,
         coherence=-0.4,

@@ -36,7 +36,7 @@ def similarity(one: Floats, others: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Linkage:
-    """Two clusters of one recording are one person if their similarity plus these weighted terms is positive."""
+    """Two clusters are one person if their similarity plus these terms, weighted, is over 0."""
 
     bias: float
     coherence: float
@@ -70,6 +70,9 @@ class VoiceModel(ABC):
     batch: int
     glance: int
     """Crops that one look at a stretch of speech may cost."""
+
+    reach: int
+    """Windows of the segmentation that one look may stand for, while one speaker holds the floor."""
 
     noise: int
     """The length of a crop in which the voice weighs as much as what happens to be said."""
