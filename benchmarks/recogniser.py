@@ -23,8 +23,8 @@ from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.audio.encode import encode
 from quiparle.formats.files import write_file
+from quiparle.options import LM_WORDS, SELF_TRAINING_ROUNDS
 from quiparle.pipeline import Pipeline
-from quiparle.training.choices import ROUNDS, WORDS
 from quiparle.training.language import sources
 from quiparle.training.language.words import words_of
 from quiparle.training.recogniser.corpus import measured, read_corpus
@@ -172,7 +172,7 @@ def main() -> None:
         recipe = Recipe(shop, listen(shop, pipeline, sounds), pronouncer)
     with timed("lexicon and language models"):
         texts = [sources.read_sentences(path) for path in arguments.text]
-        written = wording(shop, recipe.phones, pronouncer, recipe.transcripts, texts, None, WORDS)
+        written = wording(shop, recipe.phones, pronouncer, recipe.transcripts, texts, None, LM_WORDS)
     check_unseen([one for own in sentences.values() for one in own], [recipe.transcripts, *texts])
     with timed("phases 1 to 4"):
         bands = recipe.bands
@@ -224,7 +224,9 @@ def main() -> None:
             speech = listen(
                 shop, pipeline, [Sound(file, measured(file), str(file.parent)) for file in others]
             )
-            further = recipe.self_trained(supervised, language, written.spelling, speech, ROUNDS)
+            further = recipe.self_trained(
+                supervised, language, written.spelling, speech, SELF_TRAINING_ROUNDS
+            )
         row("Pass 3 with self-training", recipe.model(further, language), 3)
         if "mmi" in arguments.only:
             row("Pass 3 with both", recipe.discriminated(recipe.model(further, language), supervised), 3)

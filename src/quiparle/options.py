@@ -18,6 +18,10 @@ THRESHOLD = 0.8
 WORLD_COMPONENTS = 64
 WORLD_RANK = 120
 EVENTS_STEPS = 6000
+LM_WORDS = 65_530
+LM_ORDER = 4
+LM_CUTOFF = 2
+SELF_TRAINING_ROUNDS = 3
 
 
 def no_progress(step: str, done: float, total: float | None) -> None:
@@ -27,3 +31,8 @@ def no_progress(step: str, done: float, total: float | None) -> None:
 def check_threshold(threshold: float) -> None:
     if not 0 < threshold < 1:
         raise UsageError(f"the threshold is a probability between 0 and 1, not {threshold}")
+
+
+def check_within(name: str, value: int, lowest: int, highest: int) -> None:
+    if not lowest <= value <= highest:
+        raise UsageError(f"{name} must be from {lowest} to {highest}, not {value}")

@@ -6,13 +6,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from quiparle.api.training import _within
 from quiparle.errors import FormatError, UsageError
 from quiparle.formats.files import check_writable, write_file
 from quiparle.library.walking import media_in, stop
-from quiparle.options import Progress, StrPath, no_progress
+from quiparle.options import (
+    LM_CUTOFF,
+    LM_ORDER,
+    LM_WORDS,
+    SELF_TRAINING_ROUNDS,
+    Progress,
+    StrPath,
+    check_within,
+    no_progress,
+)
 from quiparle.pipeline import Pipeline
-from quiparle.training.choices import CUTOFF, ORDER, ROUNDS, WORDS
 from quiparle.training.language import arpa, sources
 from quiparle.training.language.sources import LanguageReport
 from quiparle.training.recogniser import destination
@@ -42,9 +49,9 @@ def train_lm(
     texts: Paths,
     output: StrPath | None = None,
     *,
-    order: int = ORDER,
-    cutoff: int = CUTOFF,
-    words: int = WORDS,
+    order: int = LM_ORDER,
+    cutoff: int = LM_CUTOFF,
+    words: int = LM_WORDS,
     held_out: StrPath | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
@@ -53,9 +60,9 @@ def train_lm(
 
     Without an `output`, it is only measured.
     """
-    _within("order", order, 1, 6)
-    _within("cutoff", cutoff, 1, 1000)
-    _within("words", words, 1, _MOST_WORDS)
+    check_within("order", order, 1, 6)
+    check_within("cutoff", cutoff, 1, 1000)
+    check_within("words", words, 1, _MOST_WORDS)
     if not (paths := _listed(texts)):
         raise UsageError("give at least one text")
     if output is not None:
@@ -110,11 +117,11 @@ def train_recogniser(
     espeak: str | None = None,
     texts: Paths = (),
     held_out: StrPath | None = None,
-    words: int = WORDS,
+    words: int = LM_WORDS,
     adaptation: Adaptation = "speaker",
     mmi: bool = False,
     untranscribed: Paths = (),
-    rounds: int = ROUNDS,
+    rounds: int = SELF_TRAINING_ROUNDS,
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress = no_progress,
@@ -123,8 +130,8 @@ def train_recogniser(
 
     Needs Kaldi. The work is kept in OUTPUT.work, so that another call does only what is new.
     """
-    _within("words", words, 1, _MOST_WORDS)
-    _within("rounds", rounds, 1, 20)
+    check_within("words", words, 1, _MOST_WORDS)
+    check_within("rounds", rounds, 1, 20)
     if adaptation not in get_args(Adaptation):
         raise UsageError(f'adaptation is speaker or segment, not "{adaptation}"')
     folder, pipeline = Path(output).resolve(), Pipeline(threads=threads)

@@ -2,18 +2,21 @@
 
 from functools import partial
 
-from quiparle.errors import QuiparleError, UsageError
+from quiparle.errors import QuiparleError
 from quiparle.formats.files import check_writable, write_file
-from quiparle.options import EVENTS_STEPS, WORLD_COMPONENTS, WORLD_RANK, Progress, StrPath, no_progress
+from quiparle.options import (
+    EVENTS_STEPS,
+    WORLD_COMPONENTS,
+    WORLD_RANK,
+    Progress,
+    StrPath,
+    check_within,
+    no_progress,
+)
 from quiparle.parallel import thread_count
 from quiparle.pipeline import own_threads
 from quiparle.training import corpus, world
 from quiparle.training.manifest import SOUNDS, read_manifest
-
-
-def _within(name: str, value: int, lowest: int, highest: int) -> None:
-    if not lowest <= value <= highest:
-        raise UsageError(f"{name} must be from {lowest} to {highest}, not {value}")
 
 
 def train_world(
@@ -27,8 +30,8 @@ def train_world(
     progress: Progress = no_progress,
 ) -> None:
     """A `gmm` voice model, with `components` Gaussians for each gender in each band."""
-    _within("components", components, 2, 512)
-    _within("rank", rank, 2, 600)
+    check_within("components", components, 2, 512)
+    check_within("rank", rank, 2, 600)
     check_writable(output, overwrite, [manifest])
     threads = thread_count(threads)
     with own_threads():
@@ -48,7 +51,7 @@ def train_events(
     progress: Progress = no_progress,
 ) -> None:
     """A model of speech, music, gender and band. Needs the `train` extra."""
-    _within("steps", steps, 20, 1_000_000)
+    check_within("steps", steps, 20, 1_000_000)
     check_writable(output, overwrite, [manifest])
     threads, clips = thread_count(threads), read_manifest(manifest)
     try:

@@ -4,8 +4,15 @@ import argparse
 import importlib
 
 from quiparle.cli import common
-from quiparle.options import EVENTS_STEPS, WORLD_COMPONENTS, WORLD_RANK
-from quiparle.training.choices import CUTOFF, ORDER, ROUNDS, WORDS
+from quiparle.options import (
+    EVENTS_STEPS,
+    LM_CUTOFF,
+    LM_ORDER,
+    LM_WORDS,
+    SELF_TRAINING_ROUNDS,
+    WORLD_COMPONENTS,
+    WORLD_RANK,
+)
 
 _MANIFEST = "a table with the columns path, kind, speaker and gender"
 _SOURCE = "a text with one or more sentences on each line, a folder of .txt files, or an ARPA model"
@@ -58,17 +65,21 @@ def _add_language_options(group: argparse._ActionsContainer) -> None:
         help="text like the speech to come, to weigh the sources on (default: a tenth of the first source)",
     )
     group.add_argument(
-        "--words", type=int, default=WORDS, metavar="N", help="size of the vocabulary (default: %(default)s)"
+        "--words",
+        type=int,
+        default=LM_WORDS,
+        metavar="N",
+        help="size of the vocabulary (default: %(default)s)",
     )
 
 
 def _configure_lm(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("texts", nargs="+", metavar="SOURCE", help=_SOURCE)
-    parser.add_argument("--order", type=int, default=ORDER, metavar="N", help="default: %(default)s")
+    parser.add_argument("--order", type=int, default=LM_ORDER, metavar="N", help="default: %(default)s")
     parser.add_argument(
         "--cutoff",
         type=int,
-        default=CUTOFF,
+        default=LM_CUTOFF,
         metavar="N",
         help="the fewest times that a 3-gram or longer must occur (default: %(default)s)",
     )
@@ -126,7 +137,7 @@ def _configure_recogniser(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--rounds",
         type=int,
-        default=ROUNDS,
+        default=SELF_TRAINING_ROUNDS,
         metavar="N",
         help="in which they are added (default: %(default)s)",
     )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from quiparle.training.choices import CUTOFF
+from quiparle.options import LM_CUTOFF
 from quiparle.training.language import arpa, sources
 from quiparle.training.language.ngrams import MARKERS, pruned
 from quiparle.training.language.sources import LanguageReport, Source, Text
@@ -80,9 +80,9 @@ def wording(
 
     def fill(folder: Path) -> None:
         shop.progress("language models", 0, None)
-        trigram, _ = sources.train(every, list(lexicon), 3, CUTOFF, held_out)
+        trigram, _ = sources.train(every, list(lexicon), 3, LM_CUTOFF, held_out)
         (folder / "3.arpa").write_bytes(arpa.render(pruned(trigram, _GRAPH_NGRAMS)))
-        fourgram, report = sources.train(every, list(lexicon), 4, CUTOFF, held_out)
+        fourgram, report = sources.train(every, list(lexicon), 4, LM_CUTOFF, held_out)
         numbered = replace(fourgram, words=[str(spelling.numbers[word]) for word in fourgram.words])
         (folder / "4.numbered").write_bytes(arpa.render(numbered))
         (folder / "report.json").write_text(json.dumps(asdict(report)))
