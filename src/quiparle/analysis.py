@@ -75,15 +75,16 @@ def analyse(
     segmenter: Segmenter | None,
     threads: int,
     progress: Callable[[float], None],
+    meanwhile: Callable[[], None],
 ) -> Analysis:
-    """`progress` gets the seconds read so far."""
+    """`progress` gets the seconds read so far. One thread does `meanwhile` before it joins the others."""
 
     def work(chunk: Floats) -> tuple[Spectrogram, Flags]:
         activity = segmenter.activity(chunk[MARGIN:-MARGIN]) if segmenter else np.empty((0, 3), bool)
         return Spectrogram.of(chunk, with_margins=True), activity
 
     chunks = _Chunks(audio, progress)
-    parts = parallel_map(work, chunks, threads)
+    parts = parallel_map(work, chunks, threads, first=meanwhile)
     activity = np.concatenate([np.empty((0, 3), bool), *(part[1] for part in parts)])
     spectrogram = Spectrogram.join([part[0] for part in parts])
     del parts

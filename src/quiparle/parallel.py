@@ -33,8 +33,13 @@ def one_thread() -> Iterator[None]:
         _alone.reset(token)
 
 
-def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item], threads: int) -> list[Outcome]:
-    """`function` of each item, in order.
+def parallel_map(
+    function: Callable[[Item], Outcome],
+    items: Iterable[Item],
+    threads: int,
+    first: Callable[[], None] = lambda: None,
+) -> list[Outcome]:
+    """`function` of each item, in order. The calling thread does `first` before it joins the work.
 
     The workers themselves draw the items, so producing them (decoding, say) overlaps with the work,
     never runs ahead of it, and counts towards `threads`.
@@ -44,8 +49,9 @@ def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item], thr
     failures: list[BaseException] = []
     drawing = threading.Lock()
 
-    def work() -> None:
+    def work(before: Callable[[], None] = lambda: None) -> None:
         try:
+            before()
             while not failures:
                 with drawing:
                     drawn = next(numbered, None)
@@ -58,7 +64,7 @@ def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item], thr
     others = [threading.Thread(target=work) for _ in range(0 if _alone.get() else threads - 1)]
     for thread in others:
         thread.start()
-    work()
+    work(first)
     for thread in others:
         thread.join()
     if failures:

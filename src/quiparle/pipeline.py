@@ -85,9 +85,8 @@ class Pipeline:
             _ = self.calibration if self._calibration else self.voices
 
     def analyse(self, audio: Audio, *, segment: bool = True) -> Analysis:
-        self.load(segment=segment)
-        segmenter = models.segmenter(self._method, self.threads) if segment else None
         events = models.events_model(self._events_model, self.threads)
+        segmenter = models.segmenter(self._method, self.threads) if segment else None
         self._progress("listening", 0, audio.expected_duration)
         with own_threads():
             analysis = analyse(
@@ -96,6 +95,7 @@ class Pipeline:
                 segmenter,
                 self.threads,
                 lambda seconds: self._progress("listening", seconds, audio.expected_duration),
+                meanwhile=lambda: self.load(segment=segment),
             )
         self._progress("comparing voices", 0, None)
         return replace(analysis, acoustics=replace(analysis.acoustics, keep_music=self._keep_music))

@@ -50,7 +50,7 @@ class _Diarizer:
         self._segments: list[Segment] = []
 
     def _look(self, longest: int) -> Ints:
-        """One look at each piece of a chain of tracks, of at most so many blocks. Gives the piece of each block."""
+        """One look at each piece, of at most so many blocks, of each chain. Gives the piece of each block."""
         tracks = groups(self._refiner.chains(self._voices.reach)).values()
         pieces = [piece for blocks in tracks for piece in np.array_split(blocks, -(-len(blocks) // longest))]
         self._segments = self._listener.segments([self._frames(piece) for piece in pieces])
