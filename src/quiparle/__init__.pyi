@@ -10,6 +10,7 @@ from .api.archive import remove as remove
 from .api.archive import samples as samples
 from .api.archive import talk_time as talk_time
 from .api.calibration import train_calibration as train_calibration
+from .api.conversion import convert as convert
 from .api.downloads import download as download
 from .api.indexing import IndexReport as IndexReport
 from .api.indexing import index as index

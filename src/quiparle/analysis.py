@@ -7,12 +7,12 @@ import numpy as np
 
 from quiparle.acoustics.classes import Acoustics
 from quiparle.acoustics.network import EventsModel
+from quiparle.acoustics.segmentation import BATCH, WINDOW, Segmenter
 from quiparle.arrays import Flags, Floats, Ints
 from quiparle.audio import FRAME_RATE, SAMPLE_RATE
 from quiparle.audio.decode import Audio
 from quiparle.audio.features import HOP
 from quiparle.audio.spectrogram import MARGIN, Spectrogram
-from quiparle.diarization.segmentation import BATCH, WINDOW, Segmenter
 from quiparle.parallel import parallel_map
 from quiparle.result import Recording
 

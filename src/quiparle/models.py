@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from quiparle.acoustics import network
-from quiparle.diarization.segmentation import Segmenter
+from quiparle.acoustics.segmentation import Segmenter
 from quiparle.errors import ModelError, UsageError
 from quiparle.networks import hub
 from quiparle.options import METHODS, StrPath

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 from threadpoolctl import ThreadpoolController
 
 from quiparle import models
+from quiparle.acoustics import segmentation
 from quiparle.analysis import Analysis, analyse
 from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import Audio, open_audio
-from quiparle.diarization import bic, neural, segmentation
+from quiparle.diarization import bic, neural
 from quiparle.diarization.clusters import Cluster, Listener
 from quiparle.diarization.count import Count
 from quiparle.diarization.report import Voice, in_order, result_of

@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 from quiparle import formats
+from quiparle.api.conversion import all_renamed
 from quiparle.cli.outputs import Outputs, add_output_options
 from quiparle.errors import UsageError
-from quiparle.formats.labels import one_line, renamed
+from quiparle.formats.labels import one_line
 from quiparle.result import Result
 
 
@@ -48,13 +49,10 @@ def _read(paths: list[str]) -> list[tuple[str, Result]]:
 def run(arguments: argparse.Namespace) -> int:
     names = dict(arguments.name)
     results = _read(arguments.results)
-    speakers = [speaker for _, result in results for speaker in result.speakers]
     for old, new in arguments.name:
         if names[old] != new:
             raise UsageError(f'"{old}" is given two names; keep one')
-        if not any(old in (speaker.id, speaker.name) for speaker in speakers):
-            known = one_line(", ".join(dict.fromkeys(speaker.id for speaker in speakers))) or "none"
-            raise UsageError(f'no speaker is called "{old}"; the speakers are: {known}')
+    renamed = all_renamed([result for _, result in results], names)
     audio = []
     if arguments.audio:
         from quiparle.audio.decode import open_audio
@@ -64,6 +62,6 @@ def run(arguments: argparse.Namespace) -> int:
         with open_audio(arguments.audio, stream=arguments.stream):  # the wrong file fails before any output
             audio.append(str(arguments.audio))
     outputs = Outputs(arguments, [source for source, _ in results], also_read=[*arguments.results, *audio])
-    for source, result in results:
-        outputs.emit(source, renamed(result, names), arguments.audio, arguments.stream)
+    for (source, _), result in zip(results, renamed, strict=True):
+        outputs.emit(source, result, arguments.audio, arguments.stream)
     return 0

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from quiparle.acoustics.segmentation import WINDOW
 from quiparle.arrays import Flags, Floats, Ints
-from quiparle.diarization.segmentation import WINDOW
 from quiparle.timeline import cut, runs
 
 BLOCK = 25
