@@ -19,7 +19,7 @@ from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import Audio, open_audio
 from quiparle.diarization import bic, neural
 from quiparle.diarization.clusters import Cluster, Listener
-from quiparle.diarization.count import Count
+from quiparle.diarization.count import UNKNOWN_COUNT, Count
 from quiparle.diarization.report import Voice, in_order, result_of
 from quiparle.options import THRESHOLD, Progress, StrPath, no_progress
 from quiparle.parallel import thread_count
@@ -126,7 +126,7 @@ class Pipeline:
     def diarize(
         self,
         audio: Audio,
-        count: Count = Count(),
+        count: Count = UNKNOWN_COUNT,
         gallery: Gallery | None = None,
         threshold: float = THRESHOLD,
     ) -> Result:
@@ -144,7 +144,7 @@ class Pipeline:
     @own_threads()
     def survey(self, audio: Audio) -> Survey:
         analysis = self.analyse(audio)
-        clusters = naming.examined(self._clusters(analysis, Count()), self._listener(analysis))
+        clusters = naming.examined(self._clusters(analysis, UNKNOWN_COUNT), self._listener(analysis))
         voices = [Voice(cluster.spans) for cluster in clusters]
         profiles = {
             speaker: clusters[place].profile for speaker, (place, _) in in_order(voices, analysis).items()
@@ -178,7 +178,9 @@ class Pipeline:
         """Of a clip's samples, those where its one dominant voice speaks alone. Errors name it by `label`."""
         with open_audio(samples, sample_rate=SAMPLE_RATE) as audio:
             analysis = self.analyse(audio)
-        return enrolment.dominant_speech(samples, analysis, self._clusters(analysis, Count()), label, start)
+        return enrolment.dominant_speech(
+            samples, analysis, self._clusters(analysis, UNKNOWN_COUNT), label, start
+        )
 
     @own_threads()
     def profile(self, samples: Floats) -> Floats:

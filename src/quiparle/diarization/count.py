@@ -23,3 +23,6 @@ class Count:
         if fewest and most and fewest > most:
             raise UsageError(f"the minimum number of speakers ({fewest}) is above the maximum ({most})")
         return cls(exactly or fewest or 1, exactly or most)
+
+
+UNKNOWN_COUNT = Count()

@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from typing import Literal
 
-from quiparle.diarization import segmentation
+from quiparle.acoustics import segmentation
 from quiparle.errors import AudioError, LibraryError
 from quiparle.formats.labels import one_line
 from quiparle.library import catalogue, entries, people

@@ -15,7 +15,7 @@ from quiparle.arrays import Floats
 from quiparle.errors import ModelError, OutputError
 from quiparle.folders import cache_folder
 from quiparle.formats.files import write_file
-from quiparle.networks.runtime import core, ov
+from quiparle.networks.runtime import compiler, core
 
 
 def read_graph(path: Path) -> Any:
@@ -34,8 +34,7 @@ def _checksum(blob: bytes | memoryview) -> bytes:
 class Network:
     """Up to `threads` threads may call it at once; each call runs on one core.
 
-    `edit` may change the graph before it is compiled. `check` runs once, on a network that was just
-    compiled; if it raises, nothing is cached.
+    `check` runs once, on a network that was just compiled; if it raises, nothing is cached.
     """
 
     def __init__(
@@ -44,7 +43,6 @@ class Network:
         shape: tuple[int, ...],
         threads: int,
         *,
-        edit: Callable[[Any], None] | None = None,
         check: Callable[["Network"], None] | None = None,
     ) -> None:
         self._shape = shape
@@ -52,9 +50,8 @@ class Network:
         self._turns = threading.Semaphore(threads)
         settings = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
         status = path.stat()
-        cpu = [core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-        origin = (path.resolve(), status.st_size, status.st_mtime_ns, shape, edit and edit.__name__)
-        key = hashlib.sha256(repr((origin, ov.__version__, cpu)).encode()).hexdigest()[:24]
+        origin = (path.resolve(), status.st_size, status.st_mtime_ns, shape)
+        key = hashlib.sha256(repr((origin, compiler())).encode()).hexdigest()[:24]
         cached = cache_folder() / "compiled" / key
         with suppress(OSError, RuntimeError):
             stored = cached.read_bytes()
@@ -64,8 +61,6 @@ class Network:
         graph = read_graph(path)
         try:
             graph.reshape(list(shape))
-            if edit:
-                edit(graph)
             self._compiled = core().compile_model(graph, "CPU", settings)
         except RuntimeError:
             raise ModelError(

@@ -1,5 +1,6 @@
 """OpenVINO, imported without its telemetry. No other module imports it directly."""
 
+import os
 import sys
 from functools import cache
 from typing import Any
@@ -20,9 +21,18 @@ if _blocked:
 # wait for each other for ever. So the first use is here, under the import lock.
 ov.Type(ov.Tensor(np.zeros(1, np.float32)).data.dtype).to_dtype()
 
-__all__ = ["core", "ops", "ov"]
+__all__ = ["compiler", "core", "ops", "ov"]
 
 
 @cache
 def core() -> Any:
-    return ov.Core()
+    runtime = ov.Core()
+    if os.environ.get("QUIPARLE_BF16") == "0":
+        runtime.set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    return runtime
+
+
+def compiler() -> tuple[str, ...]:
+    """All that a compiled network depends on besides its graph."""
+    traits = "FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES", "INFERENCE_PRECISION_HINT"
+    return ov.__version__, *(str(core().get_property("CPU", trait)) for trait in traits)
