@@ -102,11 +102,14 @@ def speed(arguments: argparse.Namespace, scratch: Path) -> Figures:
         corpus.write_wav(folder / f"{number:05}.wav", samples[start : start + 60 * SAMPLE_RATE])
     quiparle("diarize", folder / "00000.wav", *_model(arguments))  # compiles the models
     alone = 60 * minutes / quiparle("diarize", single, *_model(arguments)).seconds
+    some = sorted(folder.iterdir())[:: max(1, arguments.clips // 40)]
+    in_turn = 60 * len(some) / quiparle("diarize", *some, *_model(arguments)).seconds
     cost = quiparle("index", folder, "--library", scratch / "speed.db", *_model(arguments))
     together = 60 * arguments.clips / cost.seconds
     return {
         f"`diarize` of one {minutes}-minute file": f"{alone:.0f}× real time",
-        f"`index` of {arguments.clips:,} one-minute clips": f"{together:.0f}× ({together / alone:.0%})",
+        f"`diarize` of {len(some)} one-minute clips": f"{in_turn:.0f}×",
+        f"`index` of {arguments.clips:,} one-minute clips": f"{together:.0f}×",
     }
 
 

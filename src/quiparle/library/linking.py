@@ -14,7 +14,7 @@ from quiparle.voiceprints.comparison import Calibration, probabilities
 Match = tuple[int, float]
 """A voice, and the probability that it is the one."""
 
-_STRANGERS = 300
+_STRANGERS = 200
 """A speaker is far less likely to be a given unknown voice than somebody whom a user cared to name."""
 
 _HEAD_START = 3.0
