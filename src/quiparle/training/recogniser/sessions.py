@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from quiparle.transcription.kaldi.speech import Utterance, both_cepstra, normali
 from quiparle.transcription.kaldi.workshop import Workshop
 from quiparle.transcription.pieces import cut_pieces
 
+_PAUSE = 0.25
 _SHORTEST, _LONGEST = 60, 600  # seconds of clips that are heard as one recording
 
 
@@ -53,6 +55,13 @@ def _sessions(sounds: Sequence[Sound]) -> Iterator[list[Sound]]:
         yield held
 
 
+def _with_pauses(segments: Sequence[Segment]) -> Iterator[Segment]:
+    """Each reaches into the gaps around it. Segments that are cut close would teach nothing of silence."""
+    gaps = [segments[0].start * 2, *(after.start - one.end for one, after in pairwise(segments)), np.inf]
+    for segment, (before, after) in zip(segments, pairwise(np.clip(gaps, 0, 2 * _PAUSE) / 2), strict=True):
+        yield replace(segment, start=segment.start - before, end=segment.end + after)
+
+
 def _spoken(shop: Workshop, session: Sequence[Sound], clips: list[Floats], result: Result) -> list[Utterance]:
     genders = {speaker.id: speaker.gender for speaker in result.speakers}
     starts, ends = np.array([(turn.start, turn.end) for turn in result.turns]).reshape(-1, 2).T
@@ -70,7 +79,8 @@ def _spoken(shop: Workshop, session: Sequence[Sound], clips: list[Floats], resul
         return Utterance(cepstra, turn.speaker, turn.band, genders[turn.speaker])
 
     return shop.each(
-        utterance, [(i, segment) for i, sound in enumerate(session) for segment in sound.segments]
+        utterance,
+        [(i, segment) for i, sound in enumerate(session) for segment in _with_pauses(sound.segments)],
     )
 
 
