@@ -27,6 +27,7 @@ from quiparle.result import Models, Result
 from quiparle.tracking import enrolment, naming
 from quiparle.tracking.gallery import Gallery
 from quiparle.tracking.search import Search, detections, people
+from quiparle.tracking.units import units_of
 from quiparle.voiceprints.comparison import Calibration, bundled
 from quiparle.voiceprints.model import VoiceModel
 
@@ -129,13 +130,14 @@ class Pipeline:
         count: Count = UNKNOWN_COUNT,
         gallery: Gallery | None = None,
         threshold: float = THRESHOLD,
+        split_below: float = naming.PURE,
     ) -> Result:
         """Who spoke when, with the names of those in the gallery."""
         analysis = self.analyse(audio)
         clusters = self._clusters(analysis, count)
         if gallery and clusters:
             voices = naming.named(
-                clusters, self._listener(analysis), gallery, self.calibration, threshold, count
+                clusters, self._listener(analysis), gallery, self.calibration, threshold, count, split_below
             )
         else:
             voices = [Voice(cluster.spans) for cluster in clusters]
@@ -167,9 +169,11 @@ class Pipeline:
     def track(self, audio: Audio, gallery: Gallery, search: Search) -> Result:
         """The turns of the people who are sought, and nobody else's."""
         if search.strategy == "clusters":
-            return naming.only(self.diarize(audio, gallery=gallery, threshold=search.threshold), search.who)
+            result = self.diarize(audio, UNKNOWN_COUNT, gallery, search.threshold, search.purity)
+            return naming.only(result, search.who)
         analysis = self.analyse(audio, segment=False)
-        found = detections(self._listener(analysis), gallery, self.calibration, search)
+        listener = self._listener(analysis)
+        found = detections(units_of(listener), listener, gallery, self.calibration, search)
         models_used = Models(segmentation=search.strategy, voice=self.voices.name)
         return result_of(people(found, search.threshold), analysis, models_used)
 

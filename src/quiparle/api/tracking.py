@@ -10,35 +10,35 @@ from quiparle.errors import LibraryError, UsageError
 from quiparle.options import FUSIONS, RECOGNISERS, STRATEGIES, THRESHOLD, StrPath, check_threshold
 from quiparle.pipeline import Pipeline
 from quiparle.result import Result
+from quiparle.tracking.naming import PURE
 from quiparle.tracking.search import Search
 from quiparle.tracking.weights import read_weights
 from quiparle.voiceprints.gmm import Gmm
+
+_APPLIES_TO = {
+    "purity": ["clusters"],
+    "fusion": ["segments"],
+    "weights": ["hmm"],
+    "recogniser": ["segments", "swgm", "hmm"],
+}
 
 
 def _listed(names: str | Sequence[str] | None) -> list[str]:
     return list(dict.fromkeys([names] if isinstance(names, str) else names or ()))
 
 
-def _check_choice(kind: str, choice: str, choices: Sequence[str]) -> None:
-    if choice not in choices:
-        raise UsageError(f'no {kind} is called "{choice}"; choose from {", ".join(choices)}')
+def _check_choices(kind: str, chosen: Sequence[str], choices: Sequence[str]) -> None:
+    for choice in chosen:
+        if choice not in choices:
+            raise UsageError(f'no {kind} is called "{choice}"; choose from {", ".join(choices)}')
 
 
-def _check_options(
-    strategy: str, fusion: str | None, weights: StrPath | None, recognisers: list[str]
-) -> None:
-    _check_choice("strategy", strategy, STRATEGIES)
-    _check_choice("fusion", fusion or FUSIONS[0], FUSIONS)
-    for recogniser in recognisers:
-        _check_choice("recogniser", recogniser, RECOGNISERS)
-    for option, given, strategies in (
-        ("fusion", fusion, ["segments"]),
-        ("weights", weights, ["hmm"]),
-        ("recogniser", recognisers, ["segments", "swgm", "hmm"]),
-    ):
-        if given and strategy not in strategies:
+def _check_applies(strategy: str, **options: object) -> None:
+    for option, value in options.items():
+        if value is not None and strategy not in _APPLIES_TO[option]:
+            fitting = " or ".join(_APPLIES_TO[option])
             raise UsageError(
-                f"--{option} does not apply to the strategy {strategy}; add --strategy {'|'.join(strategies)}"
+                f"--{option} does not apply to the strategy {strategy}; use --strategy {fitting}"
             )
 
 
@@ -57,6 +57,7 @@ def track(
     who: str | Sequence[str] | None = None,
     strategy: str = STRATEGIES[0],
     threshold: float = THRESHOLD,
+    purity: float | None = None,
     fusion: str | None = None,
     weights: StrPath | None = None,
     recognisers: str | Sequence[str] | None = None,
@@ -68,18 +69,32 @@ def track(
     `source` is a path, a binary file object, or an array with its `sample_rate`. A name is given from a
     probability of `threshold`. Everyone who is enrolled competes for a turn, whoever is sought.
     """
-    recognisers = _listed(recognisers)
-    _check_options(strategy, fusion, weights, recognisers)
+    chosen = _listed(recognisers)
+    _check_choices("strategy", [strategy], STRATEGIES)
+    _check_choices("fusion", _listed(fusion), FUSIONS)
+    _check_choices("recogniser", chosen, RECOGNISERS)
+    _check_applies(strategy, purity=purity, fusion=fusion, weights=weights, recogniser=chosen or None)
     check_threshold(threshold)
-    table, pipeline = read_weights(weights) if weights else None, Pipeline(**options)
+    if purity is not None and not 0 <= purity <= 1:
+        raise UsageError(f"the purity is a share from 0 to 1, not {purity}")
+    table, pipeline = None if weights is None else read_weights(weights), Pipeline(**options)
+    sought = {_name(one, library) for one in _listed(who)}
     with open_audio(source, sample_rate=sample_rate, stream=stream) as audio:
-        gallery = enrolled(library, pipeline)
-        if gallery is None:
+        if (gallery := enrolled(library, pipeline)) is None:
             raise LibraryError("nobody is enrolled; add a voice with `quiparle enroll NAME FILE`")
-        if recognisers and not isinstance(pipeline.voices, Gmm):
+        if missing := sought.difference(gallery.names):
+            raise LibraryError(
+                f'"{min(missing)}" has no {pipeline.voices.name} voiceprint; `quiparle enroll` a clip'
+            )
+        if chosen and not isinstance(pipeline.voices, Gmm):
             raise UsageError("--recogniser applies to the voice model gmm only; add --voice-model gmm")
-        sought = {_name(one, library) for one in _listed(who)} or set(gallery.names)
         search = Search(
-            sought, threshold, strategy, recognisers or RECOGNISERS[:1], fusion == "pruned", table
+            sought or set(gallery.names),
+            threshold,
+            strategy,
+            recognisers=chosen or RECOGNISERS[:1],
+            pruned=fusion == "pruned",
+            purity=PURE if purity is None else purity,
+            weights=table,
         )
         return pipeline.track(audio, gallery, search)

@@ -16,6 +16,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--strategy", choices=STRATEGIES, default=STRATEGIES[0], help="default: %(default)s")
     common.add_threshold(group)
     group.add_argument(
+        "--purity",
+        type=float,
+        metavar="SHARE",
+        help="under which a cluster is split, for clusters (default: 0.8; the paper has 0.1)",
+    )
+    group.add_argument(
         "--fusion", choices=FUSIONS, help="of a segment's blocks, for segments (default: mean)"
     )
     group.add_argument("--weights", metavar="FILE", help='a table of transition weights for hmm, or "paper"')
@@ -33,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from quiparle.api.tracking import track
 
-    own = "stream", "who", "strategy", "threshold", "fusion", "weights", "recognisers", "library"
+    own = "stream", "who", "strategy", "threshold", "purity", "fusion", "weights", "recognisers", "library"
     options = common.chosen(arguments, *own, *common.PIPELINE_OPTIONS)
     return common.run_each(
         arguments,

@@ -10,17 +10,20 @@ from quiparle.diarization.clusters import Cluster, Listener
 from quiparle.diarization.count import Count
 from quiparle.diarization.report import Voice
 from quiparle.result import Result
-from quiparle.stats.agglomeration import summed
+from quiparle.stats.agglomeration import renumbered, summed
 from quiparle.timeline import frames_of, joined, spans_of
 from quiparle.tracking.gallery import Gallery
 from quiparle.voiceprints.comparison import Calibration, probabilities
 
 UNKNOWN = -1
 _LOOKS = 8
-_PURE, _MIXED = 0.8, 0.8
+PURE = 0.8
 _SHORTLIST = 4
 _DISSENT = 3.0
 """The log likelihood ratio by which a segment must prefer another identity to its cluster's."""
+
+_APART = 4.0
+"""The log likelihood ratio by which a name must fit a part of a cluster better than the rest."""
 
 
 def examined(clusters: Sequence[Cluster], listener: Listener) -> list[Cluster]:
@@ -52,16 +55,27 @@ def _segment_identities(
     calibration: Calibration,
     threshold: float,
 ) -> tuple[Ints, Floats]:
-    """A segment is too short to prove an identity alone. It votes for one, and those that agree are
-    identified together."""
-    profiles, candidates = np.stack([segment.profile for segment in cluster.segments]), np.argsort(-ratios)
-    evidence = calibration.log_ratios(profiles, gallery.profiles[candidates[:_SHORTLIST]])
+    """Each segment's person and confidence, given the cluster's log ratios and its person.
+
+    A segment is too short to prove an identity alone. It votes for one, and those that agree are
+    identified together. Picking the segments that resemble someone flatters any voice, so the name holds
+    only if the rest of the cluster is clearly not theirs.
+    """
+    profiles = np.stack([segment.profile for segment in cluster.segments])
+    evidence = calibration.log_ratios(profiles, gallery.profiles[np.argsort(-ratios)[:_SHORTLIST]])
     evidence = np.column_stack([evidence, np.zeros(len(profiles))])
     evidence[:, 0] += _DISSENT * (person != UNKNOWN)
-    votes = np.unique(evidence.argmax(axis=1), return_inverse=True)[1]
-    people, confidences = identities(
-        calibration.log_ratios(summed(profiles, votes), gallery.profiles), threshold
-    )
+    votes = renumbered(evidence.argmax(axis=1))
+    if not votes.any():
+        return np.full(len(votes), person), np.zeros(len(votes))
+    parts = summed(profiles, votes)
+    own = calibration.log_ratios(parts, gallery.profiles)
+    people, confidences = identities(own, threshold)
+    rests = np.stack([np.delete(parts, part, axis=0).sum(axis=0) for part in range(len(parts))])
+    elsewhere = calibration.log_ratios(rests, gallery.profiles[people]).diagonal()
+    apart = np.where(people == UNKNOWN, own[:, person] < 0, elsewhere < own.max(axis=1) - _APART)
+    people = np.where(apart, people, person)
+    confidences = np.where(people == person, probabilities(ratios, len(ratios))[person], confidences)
     return people[votes], confidences[votes]
 
 
@@ -103,8 +117,9 @@ def named(
     calibration: Calibration,
     threshold: float,
     count: Count,
+    split_below: float = PURE,
 ) -> list[Voice]:
-    """A pure cluster takes its identity, a mixed one is split by its segments', and the rest stay anonymous."""
+    """A pure cluster takes its identity, a mixed one is split by its segments', and others stay anonymous."""
     clusters = examined(clusters, listener)
     ratios = calibration.log_ratios(np.stack([cluster.profile for cluster in clusters]), gallery.profiles)
     whole: list[Voice] = []
@@ -114,11 +129,11 @@ def named(
     ):
         people, confidences = _segment_identities(cluster, row, person, gallery, calibration, threshold)
         purity = np.average(people == person, weights=[len(segment.frames) for segment in cluster.segments])
-        known = person != UNKNOWN and purity > _PURE
+        known = person != UNKNOWN and purity > PURE
         whole.append(
             Voice(cluster.spans, gallery.names[person], float(confidence)) if known else Voice(cluster.spans)
         )
-        voices += _split(cluster, people, confidences, gallery.names) if purity < _MIXED else whole[-1:]
+        voices += _split(cluster, people, confidences, gallery.names) if purity < split_below else whole[-1:]
     for choice in merged_by_name(voices), merged_by_name(whole):
         if min(count.fewest, len(clusters)) <= len(choice) <= (count.most or len(choice)):
             return choice

@@ -18,10 +18,8 @@ from quiparle.voiceprints.gmm import Gmm
 from quiparle.voiceprints.recognisers import stream_features
 
 _CLIPPED = 6  # one odd frame must not decide a block
-_SHARED = 0.3
-"""A block's part of the evidence of its unit's voiceprint."""
-
-_OWN = 1.0
+_SHARED, _OWN = 0.3, 1.5
+"""The weights, in a block's score, of its unit's voiceprint and of its own frames."""
 
 
 def enrolled_voice(voices: Gmm, stream: str, band: Band, clips: Sequence[Spectrogram]) -> Mixture:

@@ -11,16 +11,21 @@ from quiparle.diarization.report import Voice
 from quiparle.stats.calibration import sigmoid
 from quiparle.timeline import cut, joined, runs, smoothed
 from quiparle.tracking import strategies
+from quiparle.tracking.adaptation import Adapter
+from quiparle.tracking.confidence import Stretch, weighed
 from quiparle.tracking.gallery import Gallery
-from quiparle.tracking.naming import merged_by_name
+from quiparle.tracking.naming import PURE, merged_by_name
 from quiparle.tracking.scorers import BlockScorer
-from quiparle.tracking.units import BLOCK, Unit, units_of
-from quiparle.voiceprints.comparison import Calibration, probabilities
+from quiparle.tracking.units import BLOCK, Unit
+from quiparle.voiceprints.comparison import Calibration
 from quiparle.voiceprints.recognisers import STREAMS
 
 _UNITS_IN_A_ZONE = 200
-_SHORTLIST = 16
-_LONGEST_DETECTION = 2000
+_SHORTLIST, _POOLED = 16, 4
+_VOICED = 1.0  # the least log odds of speech in a block: they all passed as speech, or as song that is kept
+_BEST_BLOCKS, _FIRST_BAR, _BAR = 40, 0.5, 0.2
+_ROUNDS = 3
+_LONGEST_STRETCH = 1500
 _ACCEPTED, _FLOOR, _REJECTED = 0.55, 0.4, 0.45
 
 
@@ -31,6 +36,7 @@ class Search:
     strategy: str
     recognisers: Sequence[str] = ("adapted",)
     pruned: bool = False
+    purity: float = PURE
     weights: strategies.Weights | None = None
 
 
@@ -38,7 +44,7 @@ def _proposals(ratios: Floats, zone: Sequence[Unit], listener: Listener, search:
     """Each block's column of `ratios`, or NOBODY."""
     if search.strategy == "hmm":
         odds = listener.acoustics.speech_odds(np.concatenate([unit.blocks for unit in zone]))
-        return strategies.hmm(ratios, odds.clip(min=1), search.weights)
+        return strategies.hmm(ratios, odds.clip(min=_VOICED), search.weights)
     chances = sigmoid(ratios)
     if search.strategy == "segments":
         segments = np.repeat([unit.segment for unit in zone], [len(unit.blocks) for unit in zone])
@@ -51,49 +57,47 @@ def _proposals(ratios: Floats, zone: Sequence[Unit], listener: Listener, search:
 
 
 def _shortlist(units: Sequence[Unit], gallery: Gallery, calibration: Calibration) -> Ints:
-    """The people whom some three units in a row resemble most."""
-    profiles = smoothed(np.stack([unit.profile for unit in units]).reshape(len(units), -1), 3)
-    ratios = calibration.log_ratios(3 * profiles.reshape(len(units), 2, -1), gallery.profiles)
-    leads = (ratios - np.maximum(ratios.max(axis=1, keepdims=True), 0) + ratios).max(axis=0)
+    """The people whom a few units in a row resemble most, and more than they resemble anyone else."""
+    profiles = np.stack([unit.profile for unit in units])
+    pooled = _POOLED * smoothed(profiles.reshape(len(units), -1), _POOLED).reshape(profiles.shape)
+    ratios = calibration.log_ratios(pooled, gallery.profiles)
+    behind = ratios.max(axis=1, keepdims=True).clip(min=0) - ratios
+    leads = (ratios - behind).max(axis=0)
     return np.argsort(-leads)[:_SHORTLIST]
 
 
-def _stretches(listener: Listener, scorer: BlockScorer, search: Search) -> Iterator[tuple[int, Ints, Floats]]:
-    """Each proposed stretch: its person, its spans and its profile."""
-    units, gallery = units_of(listener), scorer.gallery
-    for first in range(0, len(units), _UNITS_IN_A_ZONE):
-        zone = units[first : first + _UNITS_IN_A_ZONE]
-        people = _shortlist(zone, gallery, scorer.calibration)
-        blocks = np.concatenate([unit.blocks for unit in zone])
-        columns = _proposals(scorer.log_ratios(zone, people), zone, listener, search)
-        owners = np.repeat(np.arange(len(zone)), [len(unit.blocks) for unit in zone])
-        shares = np.stack([unit.profile / len(unit.blocks) for unit in zone])
-        for column, person in enumerate(people.tolist()):
-            if gallery.names[person] in search.who:
-                for start, end in cut(runs(columns == column), _LONGEST_DETECTION // BLOCK)[0]:
-                    yield person, joined(blocks[start:end], 1), shares[owners[start:end]].sum(axis=0)
+def _stretches(
+    zone: Sequence[Unit], listener: Listener, scorer: BlockScorer, search: Search
+) -> Iterator[tuple[int, Stretch]]:
+    """What the strategy proposes for each person, once it has heard how they sound in this zone."""
+    people = _shortlist(zone, scorer.gallery, scorer.calibration)
+    blocks = np.concatenate([unit.blocks for unit in zone])
+    ratios, adapter = scorer.log_ratios(zone, people), Adapter(listener.spectrogram, blocks)
+    # Where a person's best stretch scores high, one that scores far lower is somebody who resembles them.
+    best = smoothed(ratios, _BEST_BLOCKS).max(axis=0).clip(min=0)
+    columns = _proposals(ratios - _FIRST_BAR * best, zone, listener, search)
+    for _ in range(_ROUNDS):
+        adapted = ratios - _BAR * best + adapter.log_ratios(columns, len(people))
+        columns = _proposals(adapted, zone, listener, search)
+    owners = np.repeat(np.arange(len(zone)), [len(unit.blocks) for unit in zone])
+    shares = np.stack([unit.profile / len(unit.blocks) for unit in zone])
+    for column, person in enumerate(people.tolist()):
+        for start, end in cut(runs(columns == column), _LONGEST_STRETCH // BLOCK)[0]:
+            yield person, Stretch(joined(blocks[start:end], 1), shares[owners[start:end]].sum(axis=0))
 
 
-def detections(listener: Listener, gallery: Gallery, calibration: Calibration, search: Search) -> list[Voice]:
-    """Every proposed stretch. Its confidence is the probability that its person is in the recording at
-    all, judged on all their plausible stretches together, times the probability that this one is theirs."""
+def detections(
+    units: Sequence[Unit], listener: Listener, gallery: Gallery, calibration: Calibration, search: Search
+) -> list[Voice]:
+    """Every stretch that may be one of the people sought, with its own confidence."""
     streams = [stream for recogniser in search.recognisers for stream in STREAMS[recogniser]]
     scorer = BlockScorer(listener.spectrogram, gallery, calibration, streams)
-    proposed: dict[int, list[tuple[Ints, Floats]]] = {}
-    for person, spans, profile in _stretches(listener, scorer, search):
-        proposed.setdefault(person, []).append((spans, profile))
-    found = []
-    for person, stretches in proposed.items():
-        profiles = np.stack([profile for _, profile in stretches])
-        ratios = calibration.log_ratios(profiles, gallery.profiles[[person]])[:, 0]
-        pooled = profiles[ratios >= min(ratios.max() / 2, ratios.max())].sum(axis=0, keepdims=True)
-        present = probabilities(calibration.log_ratios(pooled, gallery.profiles), len(gallery.names))
-        confidences = (present[0, person] * sigmoid(ratios)).tolist()
-        found += [
-            Voice(spans, gallery.names[person], p)
-            for (spans, _), p in zip(stretches, confidences, strict=True)
-        ]
-    return found
+    proposed: dict[int, list[Stretch]] = {}
+    for first, last in cut(np.array([[0, len(units)]]), _UNITS_IN_A_ZONE)[0]:
+        for person, stretch in _stretches(units[first:last], listener, scorer, search):
+            proposed.setdefault(person, []).append(stretch)
+    found = weighed(proposed, int(listener.acoustics.voiced.sum()), gallery, calibration)
+    return [voice for voice in found if voice.name in search.who]
 
 
 def people(found: Sequence[Voice], threshold: float) -> list[Voice]:

@@ -17,8 +17,8 @@ BLOCK = 30
 
 _FAMILY = Gaussians(16, full=True)
 _STEP = 10
-_WINDOW, _SPACING = 20, 15  # steps
-_PROMINENCE = 0.5
+_WINDOW, _SPACING = 20, 10  # steps
+_PROMINENCE = 0.1
 _PAUSE = 100
 
 

@@ -18,7 +18,6 @@ FORMAT = 1
 
 _UNHEARD = -50
 _CAST = 20
-_LOOKALIKES = 2
 
 
 def bundled(voices: VoiceModel) -> Path:
@@ -47,16 +46,20 @@ def trial_terms(heard: Floats, known: Floats, condition: str, voices: VoiceModel
     return [certainty * scores, certainty**2]
 
 
-def probabilities(log_ratios: Floats, enrolled: int) -> Floats:
+def strangers_among(enrolled: int) -> int:
+    """How many strangers a voice might be: as many as are enrolled, and a recording's cast besides."""
+    return enrolled + _CAST
+
+
+def probabilities(log_ratios: Floats, enrolled: int, scarcity: Floats | float = 1.0) -> Floats:
     """The probability of each person along the last axis, where the voice may also be a stranger's.
 
-    There are as many strangers as people enrolled, and a recording's cast besides. Each rival who
-    resembles the voice also stands for several strangers who do: people who share a studio or an accent
-    score higher than the calibration expects.
+    Each rival who resembles the voice also stands for a stranger who does: people who share a studio
+    or an accent score higher than the calibration expects. `scarcity` scales the number of strangers.
     """
     ratios = np.exp(np.clip(log_ratios, _UNHEARD, -_UNHEARD), dtype=np.float64)
     rivals = ratios.sum(axis=-1, keepdims=True) - ratios
-    return ratios / (ratios + (1 + _LOOKALIKES) * rivals + enrolled + _CAST)
+    return ratios / (ratios + rivals + scarcity * (strangers_among(enrolled) + rivals))
 
 
 def _weights(stored: dict[str, dict[str, list[float]]]) -> dict[str, dict[str, list[float]]]:
