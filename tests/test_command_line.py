@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -79,10 +78,7 @@ def test_a_full_disk_gets_one_line(sample):
 def test_ctrl_c_leaves_only_whole_files(sample, tmp_path):
     copies = [shutil.copy(sample, tmp_path / f"{number}.opus") for number in range(60)]
     (notes := tmp_path / "notes.wav").write_text("its error shows that work has started")
-    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits "ignore"
-    process = start(
-        *DIARIZE, copies[0], notes, *copies[1:], "--output-dir", tmp_path / "out", preexec_fn=listen
-    )
+    process = start(*DIARIZE, copies[0], notes, *copies[1:], "--output-dir", tmp_path / "out")
     process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert (process.stderr.read(), process.wait()) == (b"interrupted\n", 130)

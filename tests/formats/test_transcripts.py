@@ -50,7 +50,7 @@ def _srt(path):
 
 def _vtt(path):
     for cue in webvtt.read(path):
-        yield html.unescape(cue.voice), html.unescape(cue.text).replace("\n", " ")
+        yield html.unescape(cue.voice), cue.text.replace("\n", " ")
 
 
 def _seglst(path):

@@ -21,24 +21,47 @@ _PROOF_FRAMES = 4  # noise passes for a frame now and then, but not for so many 
 _TAG = re.compile(rb"ID3[\x02-\x04]\0|TAG[\0 -~]{8}|APETAGEX")
 
 
+def _selected(container: InputContainer, number: int) -> av.AudioStream:
+    """An audio stream, set up to be the only one that is read."""
+    stream = container.streams.audio[number]
+    for other in container.streams:
+        other.discard = Discard.default if other.index == stream.index else Discard.all
+    if not (decoder := stream.codec_context).is_open:
+        decoder.thread_count = 1
+        if decoder.name == "flac":
+            decoder.options = {"err_detect": "crccheck+explode"}  # or a damaged frame is a burst of noise
+    return stream
+
+
 def timed_frames(container: InputContainer, number: int, file: BinaryIO) -> Iterator[Timed]:
     """Each frame of an audio stream that can be decoded, and its time in seconds where there is one.
 
     `file` holds the bytes that `container` reads.
     """
-    stream = container.streams.audio[number]
-    for other in container.streams:
-        if other.index != stream.index:
-            other.discard = Discard.all
+    stream = _selected(container, number)
     decoder = stream.codec_context
-    decoder.thread_count = 1
-    if decoder.name == "flac":
-        decoder.options = {"err_detect": "crccheck+explode"}  # or a damaged frame is a burst of noise
     if container.format.name not in BARE_FORMATS:
         return _stamped(_packets(container, stream), decoder, float(stream.time_base or 0))
     # The ADTS demuxer skips damage without a trace. The decoder's own parser hands over every byte.
     packets = _parsed(file, decoder) if container.format.name == "aac" else _packets(container, stream)
     return _counted(packets, decoder, container.format.name)
+
+
+def frames_from(container: InputContainer, number: int, time: float) -> Iterator[Timed]:
+    """The frames from about that timestamp on, trusting the container's own times."""
+    stream = _selected(container, number)
+    tick = float(stream.time_base or 1)
+    target = round(time / tick)
+    try:
+        container.seek(max(target, min(0, stream.start_time or 0)), stream=stream)
+    except av.FFmpegError:
+        return iter(())
+    wanted = (  # a sparse index lands up to hours early
+        packet
+        for packet in _packets(container, stream)
+        if packet.pts is None or not packet.duration or packet.pts + packet.duration >= target
+    )
+    return _stamped(wanted, stream.codec_context, tick)
 
 
 def seconds_per_byte(container: InputContainer) -> float:

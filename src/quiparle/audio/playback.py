@@ -11,13 +11,12 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
-from av.stream import Discard
 
 from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.clock import Clock
 from quiparle.audio.decode import open_audio
-from quiparle.audio.frames import Timed
+from quiparle.audio.frames import frames_from
 from quiparle.audio.media import Media, choose_streams
 from quiparle.audio.track import mix_tracks, track_blocks
 
@@ -42,30 +41,10 @@ def _pcm(samples: Floats) -> bytes:
     return (samples.clip(-1, 1) * 32767).round().astype("<i2").tobytes()
 
 
-def _frames_after(container: InputContainer, number: int, time: float) -> Iterator[Timed]:
-    """The frames of an audio stream from a little before `time`, on a player's clock."""
-    stream = container.streams.audio[number]
-    origin, tick = max(0, container.start_time or 0) / av.time_base, float(stream.time_base or 1)
-    for other in container.streams:
-        other.discard = Discard.default if other.index == stream.index else Discard.all
-    target = round((origin + time - _RUN_UP) / tick)
-    try:
-        container.seek(max(target, min(0, stream.start_time or 0)), stream=stream)
-        for packet in container.demux(stream):
-            if packet.pts is not None and packet.duration and packet.pts + packet.duration < target:
-                continue  # a sparse index lands up to hours early
-            try:
-                frames = packet.decode()
-            except av.FFmpegError:
-                continue
-            for frame in frames:
-                yield (None if frame.pts is None else frame.pts * tick - origin), frame
-    except av.FFmpegError:
-        return
-
-
 def _track_from(container: InputContainer, number: int, position: int) -> Iterator[Floats]:
-    frames = _frames_after(container, number, position / SAMPLE_RATE)
+    zero = max(0, container.start_time or 0) / av.time_base
+    stamped = frames_from(container, number, zero + position / SAMPLE_RATE - _RUN_UP)
+    frames = ((None if time is None else time - zero, frame) for time, frame in stamped)
     first = next((timed for timed in frames if timed[0] is not None), None)
     if first is None or first[0] is None:
         return

@@ -32,9 +32,17 @@ COMMANDS = {
 
 
 class _Notices(logging.Handler):
+    """Each is printed once, though a recording may be decoded again, as for a report."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up at each call: a progress bar swaps standard error to keep its place.
-        print(f"note: {record.getMessage()}", file=sys.stderr)
+        if (notice := record.getMessage()) not in self._said:
+            self._said.add(notice)
+            # Looked up at each call: a progress bar swaps standard error to keep its place.
+            print(f"note: {notice}", file=sys.stderr)
 
 
 def report(error: Exception) -> None:
