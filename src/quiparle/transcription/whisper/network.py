@@ -1,12 +1,12 @@
 """Whisper's encoder and decoder: compiled stages, joined by attention."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from quiparle.arrays import Floats, Ints
 from quiparle.errors import ModelError
-from quiparle.parallel import parallel_map
 from quiparle.transcription.whisper.checkpoint import FRAME_SAMPLES, FRAMES, Checkpoint
 from quiparle.transcription.whisper.mel import log_mel
 from quiparle.transcription.whisper.memory import Memory
@@ -38,6 +38,8 @@ class Network:
         self.checkpoint = checkpoint
         self.watched = _alignment_weights(checkpoint)
         self.stages = Stages(checkpoint, threads)
+        # The same threads throughout: each new one would leave freed arrays in another of malloc's arenas.
+        self.pool = ThreadPoolExecutor(self.stages.workers)
         self.token_positions = checkpoint["decoder.embed_positions.weight"]
         self._frame_positions = checkpoint["encoder.embed_positions.weight"]
 
@@ -63,7 +65,7 @@ class Network:
             for layer, stage in enumerate(self.stages.audio):
                 audio.store(layer, FRAMES * index, *stage(states))
 
-        parallel_map(store, range(len(windows)), self.stages.workers)
+        list(self.pool.map(store, range(len(windows))))
 
 
 class Decoder:

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from quiparle.parallel import parallel_map
 from quiparle.result import Word
 from quiparle.transcription.languages import LanguageVote, language_code
 from quiparle.transcription.pieces import Piece
@@ -61,7 +60,7 @@ class Whisper:
             jobs = self._jobs(batch, stretches, search, language, vote)
             shares = _shares(jobs, self._network.stages.workers)
             texts: dict[Stretch, list[Word]] = {}
-            for some in parallel_map(partial(self._texts, search, terms), shares, len(shares)):
+            for some in self._network.pool.map(partial(self._texts, search, terms), shares):
                 texts |= some
             for piece, stretch in zip(batch, stretches, strict=True):
                 yield piece, _shifted(texts[stretch], piece.offset - stretch.first * SECONDS)

@@ -23,7 +23,7 @@ from quiparle.arrays import Floats
 from quiparle.errors import OutputError
 from quiparle.folders import cache_folder
 from quiparle.formats.files import write_file
-from quiparle.networks.runtime import core, ov
+from quiparle.networks.runtime import compiler, core, ov
 from quiparle.parallel import parallel_map
 from quiparle.transcription.whisper import graph
 from quiparle.transcription.whisper.checkpoint import Checkpoint
@@ -91,13 +91,10 @@ def _digest(*facts: object) -> str:
 
 
 def _folder(checkpoint: Checkpoint) -> Path:
-    """Its siblings hold the same model as it was before it, OpenVINO or the graph changed."""
-    cpu = [core().get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    """Its siblings hold the same model as it was before its weights or the graph changed."""
     dates = [(path.stat().st_size, path.stat().st_mtime_ns) for path in checkpoint.files]
-    model = _digest([path.resolve() for path in checkpoint.files], cpu)
-    return (
-        cache_folder() / "whisper" / model / _digest(dates, ov.__version__, Path(graph.__file__).read_bytes())
-    )
+    model = _digest([path.resolve() for path in checkpoint.files], compiler())
+    return cache_folder() / "whisper" / model / _digest(dates, Path(graph.__file__).read_bytes())
 
 
 class Stages:
