@@ -14,11 +14,56 @@ from quiparle.timeline import flagged, joined, runs, smoothed, tidied
 EVENT_GAP = 50
 """Frames under which two events of one kind are joined."""
 
-_MAYBE_MUSIC, _SURELY_MUSIC, _SURE_STEPS = 0.4, 0.92, 10
+_MAYBE_MUSIC, _SURELY_MUSIC, _SURE_MUSIC_STEPS = 0.4, 0.95, 10
 _SHORTEST_SPEECH = 20
-_CLEAR_SPEECH, _CLEAR_STEPS, _SPEECH_GAP = 0.75, 9, 15
+
+# Talk over music, in log odds and steps.
+_MAYBE_TALK, _PHRASE_GAP = -1.0, 20
+_LIKELY_TALK, _LIKELY_STEPS = 2.0, 3
+_SURELY_TALK, _SURE_TALK_STEPS, _PASSAGE_GAP = 4.0, 5, 100
+_ANY_TALK, _LEAST_SHARE = 2.5, 0.01
+_PHRASE_END, _PHRASE_MARGIN = 0.5, 3
+_MUSIC_MARGIN = 15
+
 _GENDER_MARGIN = 0.4
 _VOTE = 4  # the largest log odds that one step adds to a vote
+
+
+def _confirmed(candidates: Flags, gap: int, evidence: Flags, needed: int) -> Flags:
+    """The runs of candidates, joined across gaps, that hold enough steps of evidence.
+
+    candidates  ##.###...###
+    evidence    ...##.....#.
+    result      ######......   (gap 2, needed 2)
+    """
+    spans, counts = joined(runs(candidates), gap), np.r_[0, evidence.cumsum()]
+    return flagged(spans[np.diff(counts[spans])[:, 0] >= needed], len(candidates))
+
+
+def _widened(flags: Flags, steps: int, gap: int = 0) -> Flags:
+    """Each run, once joined across gaps, that much longer at both ends; shorter, if `steps` is negative."""
+    spans = joined(runs(flags), gap) + np.array([-steps, steps])
+    return flagged(spans[spans[:, 0] < spans[:, 1]], len(flags))
+
+
+def _talk_over(music: Flags, odds: Floats) -> Flags:
+    """The steps where somebody talks, given the log odds of speech.
+
+    Singing makes the model waver, and so does speech under a loud bed; but only speech leaves it in no
+    doubt now and then. So a phrase must be likely somewhere, and its passage sure somewhere. The edges of
+    the music are judged apart, or the speaker who announces a song would vouch for its first verse.
+    """
+    inside, likely = _widened(music, -_MUSIC_MARGIN), odds > _LIKELY_TALK
+    talk = _confirmed(inside & (odds > _MAYBE_TALK), _PHRASE_GAP, likely, _LIKELY_STEPS)
+    talk &= _confirmed(talk, _PASSAGE_GAP, odds > _SURELY_TALK, _SURE_TALK_STEPS)
+    talk &= _widened(talk & (odds > _PHRASE_END), _PHRASE_MARGIN, _PASSAGE_GAP)
+    return talk | _widened(likely & ~inside, _PHRASE_MARGIN)
+
+
+def _anybody_talks(odds: Floats) -> bool:
+    """Hours of songs hold moments that pass for speech, so the rarer talk is, the surer it must be."""
+    prior = np.log((odds > _LIKELY_TALK).sum() / max(len(odds), 1) + _LEAST_SHARE)
+    return bool((odds + prior > _ANY_TALK).sum() >= _SURE_TALK_STEPS)
 
 
 @dataclass(frozen=True)
@@ -41,17 +86,16 @@ class Acoustics:
     def music(self) -> Flags:
         """Stretches that are probably music, provided that they surely are for a while."""
         probability = self._probability("music", 15)
-        spans = joined(runs(probability > _MAYBE_MUSIC), EVENT_GAP // STEP)
-        sure = np.r_[0, (probability > _SURELY_MUSIC).cumsum()]
-        return self._per_frame(flagged(spans[np.diff(sure[spans])[:, 0] >= _SURE_STEPS], len(probability)))
+        maybe, surely = probability > _MAYBE_MUSIC, probability > _SURELY_MUSIC
+        return self._per_frame(_confirmed(maybe, EVENT_GAP // STEP, surely, _SURE_MUSIC_STEPS))
 
     @cached_property
     def music_alone(self) -> Flags:
-        """Music with no clear speech nearby. Singing makes the model waver; speech leaves it in no doubt."""
-        clear = (
-            runs(self._probability("speech", _CLEAR_STEPS) > _CLEAR_SPEECH) + np.array([-1, 1]) * _CLEAR_STEPS
-        )
-        return self.music & ~self._per_frame(flagged(joined(clear, _SPEECH_GAP), len(self.logits)))
+        """Music that nobody talks over; where nobody ever talks, the breaks between pieces too."""
+        odds, music = smoothed(self.logits[:, CLASSES.index("speech")], 3), self.music[::STEP]
+        if not _anybody_talks(odds):
+            return self._per_frame(tidied(music, _PASSAGE_GAP))
+        return self._per_frame(music & ~_talk_over(music, odds))
 
     @cached_property
     def removed(self) -> Flags:

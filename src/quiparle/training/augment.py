@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from quiparle.arrays import Floats
+from quiparle.arrays import Floats, Ints
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.audio.encode import encode
-from quiparle.audio.features import BANDS, HOP, filter_bank
+from quiparle.audio.features import BANDS, HOP, band_at, filter_bank
 from quiparle.timeline import smoothed
 
 _CODECS: tuple[tuple[Literal["opus", "mp3"], int], ...] = (
@@ -123,8 +123,20 @@ def compressed(energies: Floats, strength: float) -> Floats:
     return energies + np.float32(strength) * np.clip(level.max() - 1 - level, -1, 6)[:, None]
 
 
+def hesitant(energies: Floats, random: Generator) -> Ints:
+    """As many frame numbers, which dwell on a vowel now and then as people do when they think aloud."""
+    vowels = smoothed(energies[:, : band_at(1200)].max(axis=1), 8)
+    repeats = np.ones(len(vowels), int)
+    for start in random.integers(len(vowels), size=1 + len(vowels) // 150):
+        middle = start + vowels[start : start + 40].argmax()
+        repeats[max(middle - 3, 0) : middle + 6] = random.integers(2, 8)
+    frames = np.repeat(np.arange(len(vowels)), repeats)[: len(vowels)]
+    waver = (repeats[frames] > 1) * random.integers(-1, 2, len(frames))
+    return (frames + waver).clip(0, len(vowels) - 1)
+
+
 def echoed(powers: Floats, random: Generator) -> Floats:
-    """Band powers with the delays that a producer puts on a voice."""
+    """Band powers with the delays of a hall, or of a producer's effects."""
     wet, spacing, gain = powers.copy(), int(random.integers(3, 25)), 10 ** random.uniform(-1.8, -0.6)
     for repeat in range(1, 6):
         wet[repeat * spacing :] += powers[: -repeat * spacing] * np.float32(gain * 0.55**repeat)

@@ -16,7 +16,7 @@ from quiparle.arrays import Floats, Ints
 from quiparle.audio.features import BANDS, HOP, band_at
 from quiparle.audio.spectrogram import FLOOR, Spectrogram
 from quiparle.timeline import smoothed, tidied
-from quiparle.training.augment import applause, compressed, drone, echoed, mixed, warped
+from quiparle.training.augment import applause, compressed, drone, echoed, hesitant, mixed, warped
 from quiparle.training.corpus import Versions
 from quiparle.training.manifest import SOUNDS
 from quiparle.training.singing import sung, tune
@@ -106,17 +106,17 @@ class Scenes:
 
     def _song(self) -> Floats:
         if self._chance(0.5):
-            powers, backed = self._coloured(self._excerpt("song"), 0), self._chance(0.55)
+            powers, backed = self._coloured(self._excerpt("song"), 0), self._chance(0.65)
         else:
             words = self._draw("speech", narrow=0)[1][:]
             voice = sung(words, _tune(int(self._random.integers(_TUNES))), self._random)
-            powers, backed = self._voice(voice, 0), self._chance(0.95)
+            powers, backed = self._voice(voice, 0), True
             if self._chance(0.5):
                 powers = echoed(powers, self._random)
         if not backed:
             return powers
         backing = self._coloured(self._excerpt("instrumental"), 0)
-        backing *= 10 ** ((_matching_gain(backing, powers) + self._random.uniform(-14, 3)) / 10)
+        backing *= 10 ** ((_matching_gain(backing, powers) + self._random.uniform(-11, 3)) / 10)
         return mixed(powers, backing, self._random)
 
     def _noise(self, loudest: float) -> Floats:
@@ -137,9 +137,13 @@ class Scenes:
             first = int(self._random.integers(max(len(source) - 300, 1))) if self._chance(0.6) else 0
             frames = first + self._pace(min(end - start, int(self._random.integers(100, 1200))))
             frames = frames[frames < len(source)]
+            if self._chance(0.35):
+                frames = frames[hesitant(source[frames], self._random)]
             here, said = slice(start, start + len(frames)), spoken[frames]
             energies = warped(source[frames], self._random.uniform(-1, 1))
-            powers[here] += self._voice(energies, self._random.uniform(-5, 3))
+            powers[here] = mixed(
+                powers[here], self._voice(energies, self._random.uniform(-5, 3)), self._random
+            )
             facts = truth[here]
             gender = UNKNOWN if item.clip.gender is None else item.clip.gender == "female"
             overlapped = said & (facts[:, SPEECH] == 1)
@@ -175,7 +179,10 @@ class Scenes:
         truth[:, [FEMALE, NARROW]] = UNKNOWN
         talk = self._stretch(0.75) if self._chance(0.68) else (0, 0)
         self._add_speech(powers, truth, *talk)
-        music = self._chance(0.55 if talk[1] else 0.8)
+        music = self._chance(0.5 if talk[1] else 0.8)
+        if not music and self._chance(0.2):  # a meeting: people talk at once, and the room rings
+            self._add_speech(powers, truth, *talk)
+            powers = echoed(powers, self._random)
         if music:
             powers = mixed(powers, self._music(powers, truth, talk), self._random)
         for chance in (0.3,) if music else (0.75, 0.3):
