@@ -59,7 +59,7 @@ def telephone_messages(librispeech: Path, folder: Path) -> tuple[dict[str, Float
         if others := [file for files in chapters[1:] for file in files]:
             enrolled[reader.name] = through_telephone(joined_audio(chapters[0], ENROLLED_SECONDS))
             heard[reader.name] = through_telephone(joined_audio(others, HEARD_SECONDS, trim=True))
-    readers, casts = random.permutation(list(heard)).tolist(), {}
+    readers, casts = random.permutation(list(heard)).tolist(), dict[Path, list[str]]()
     for first in range(0, len(readers) - CAST + 1, CAST):
         cast, rounds = readers[first : first + CAST], HEARD_SECONDS // SHORTEST_TURN
         cuts = random.integers(SHORTEST_TURN * SAMPLE_RATE, LONGEST_TURN * SAMPLE_RATE, (CAST, rounds))

@@ -7,10 +7,11 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from corpus import AUDIO_SUFFIXES, recordings
-from splicing import telephone_messages
+from splicing import CAST, telephone_messages
 from tables import machine, markdown
 from timing import RunError
 from tracking_bench import Bench
@@ -99,7 +100,7 @@ def der(benches: Sequence[Bench], files: Sequence[Path]) -> Table:
 def paper(librispeech: Path, scratch: Path, threads: int | None) -> Table:
     speech, casts = telephone_messages(librispeech, scratch)
     bench, files = Bench("gmm", speech, threads), list(casts)
-    settings: dict[str, dict[str, object]] = {
+    settings: dict[str, dict[str, Any]] = {
         "hmm": {},
         "hmm --threshold 0.01": {"thresholds": [0.01]},
         "hmm --weights paper": {"weights": PAPER_WEIGHTS},
@@ -111,18 +112,13 @@ def paper(librispeech: Path, scratch: Path, threads: int | None) -> Table:
     fusions = [*([one] for one in RECOGNISERS[1:]), *([RECOGNISERS[0], one] for one in RECOGNISERS[1:])]
     for fusion in *fusions, RECOGNISERS:
         settings[f"hmm {' + '.join(fusion)}"] = {"recognisers": fusion}
-    table: Table = {}
+    table: Table = {row: {} for row in settings}
     for row, options in settings.items():
-        galleries = {"its 4 enrolled": casts.values()}
-        if "recognisers" not in options:
-            galleries[f"all {len(speech)}"] = [None] * len(files)
-        table[row] = {
-            column: right_and_wrong(scored(files, results, speech))
-            for column, among in galleries.items()
-            for results in [
-                [bench.track(f, row.split()[0], among=cast, **options)[0] for f, cast in zip(files, among)]
-            ]
-        }
+        strategy = row.split()[0]
+        results = [bench.track(file, strategy, among=cast, **options)[0] for file, cast in casts.items()]
+        table[row][f"its {CAST} enrolled"] = right_and_wrong(scored(files, results, speech))
+        results = [bench.track(file, strategy, **options)[0] for file in files]
+        table[row][f"all {len(speech)}"] = right_and_wrong(scored(files, results, speech))
     return table
 
 
@@ -144,11 +140,12 @@ def strangers(benches: Sequence[Bench], files: Sequence[Path], crowd: Path) -> T
         ratios = bench.pipeline.calibration.log_ratios(np.stack(heard), known)
         own = np.array(people)[:, None] == [*bench.gallery.names, *others]
         rows = [row[~same] for row, same in zip(ratios, own, strict=True)]
+        targets = [row[same] for row, same in zip(ratios, own, strict=True)]
         excesses = np.concatenate([row - np.quantile(row, 1 - TAIL) for row in rows])
         tail = excesses[excesses > 0].mean()
         for size in sorted([*SIZES, len(known) - 1]):
             named, found = [], []
-            for row, target in zip(rows * DRAWS, [r[s] for r, s in zip(ratios, own)] * DRAWS, strict=True):
+            for row, target in zip(rows * DRAWS, targets * DRAWS, strict=True):
                 drawn = rivals(row, size, tail, random)
                 named.append(probabilities(drawn, size).max() >= THRESHOLD)
                 if len(target):

@@ -42,7 +42,7 @@ def speeds(
         name = pipeline.voices.name
         some, many, one = (scratch / f"{name}-{size}.db" for size in ("some", "many", "one"))
         names = [voice.label for voice in enroll_folder(enrol, library=some, voice_model=model)]
-        crowded(shutil.copy(some, many), pipeline)
+        crowded(Path(shutil.copy(some, many)), pipeline)
         forget_voices(*names[1:], library=shutil.copy(some, one))
         shared = [recording, "--voice-model", model, "--format", "rttm"]
         options = ["--anonymous"], ["--library", some], ["--library", many]

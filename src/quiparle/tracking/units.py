@@ -17,9 +17,9 @@ BLOCK = 30
 
 _FAMILY = Gaussians(16, full=True)
 _STEP = 10
-_WINDOW, _SPACING = 20, 10  # steps
-_PROMINENCE = 0.1
-_PAUSE = 100
+_WINDOW, _SPACING = 20, 15  # steps
+_PROMINENCE = 0.03
+_PAUSE = 60
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,23 @@ class Unit:
         return "wide" if self.profile[0, 0] else "narrow"
 
 
+def _changes(curve: Floats) -> Ints:
+    """Of two peaks that are too close, the higher one is the change."""
+    peaks, chosen = prominent_peaks(curve, _PROMINENCE, spacing=1), np.zeros(len(curve), bool)
+    for peak in peaks[np.argsort(-curve[peaks])].tolist():
+        chosen[peak] = not chosen[max(0, peak - _SPACING + 1) : peak + _SPACING].any()
+    return np.flatnonzero(chosen)
+
+
 def _segments(listener: Listener) -> list[Ints]:
-    """The speech, cut at long pauses and at peaks of the GLR: too often rather than too seldom."""
+    """The speech, cut at pauses and at peaks of the GLR: too often rather than too seldom."""
     steps = cut(runs(listener.acoustics.voiced), _STEP)[0]
     if not len(steps):
         return []
     sums = block_sums(
         steps, lambda frames: cepstra(listener.spectrogram[frames], 1 + _FAMILY.dimension)[..., 1:], _FAMILY
     )
-    peaks = prominent_peaks(smoothed(glr_curve(sums, _WINDOW, _FAMILY), 3), _PROMINENCE, _SPACING)
+    peaks = _changes(smoothed(glr_curve(sums, _WINDOW, _FAMILY), 3))
     pauses = 1 + np.flatnonzero(steps[1:, 0] - steps[:-1, 1] > _PAUSE)
     return [joined(some, 1) for some in np.split(steps, np.union1d(peaks, pauses))]
 
