@@ -30,7 +30,7 @@ from quiparle.errors import QuiparleError, UsageError
 from quiparle.formats.labels import renamed
 from quiparle.formats.times import sweep
 from quiparle.result import Result
-from quiparle.scoring import score_diarization
+from quiparle.scoring import score_diarization, score_tracking
 
 Figures = dict[str, str]
 
@@ -77,13 +77,19 @@ def linking(arguments: argparse.Namespace, scratch: Path) -> Figures:
     references = [formats.read(file.with_suffix(".rttm"))[0] for file in files]
     right, wrong, returns = link_counts(references, linked)
     score = partial(score_diarization, arguments.recordings)
-    return {
+    figures = {
         "DER of `diarize`, file by file": f"{score(apart).total.der:.1%}",
         "DER of the archive as one collection": f"{score(linked, collection=True).total.der:.1%}",
         "the same without linking": f"{score(unlinked(apart), collection=True).total.der:.1%}",
         "returns of a person that are linked": f"{right} of {returns}",
         "wrong links": str(wrong),
     }
+    if arguments.enrolled:
+        voices.enroll_folder(arguments.enrolled, library=library, voice_model=arguments.voice_model)
+        named = [archive.export(file, library=library) for file in files]
+        blocks = score_tracking(arguments.recordings, named, enrolled=arguments.enrolled).total
+        figures["enrolled afterwards: named rightly, wrongly"] = f"{blocks.right:.1%}, {blocks.wrong:.1%}"
+    return figures
 
 
 def unlinked(results: list[Result]) -> list[Result]:
@@ -172,6 +178,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--recordings", type=Path, metavar="DIR")
+    parser.add_argument(
+        "--enrolled", type=Path, metavar="DIR", help="for linking: people to enroll afterwards"
+    )
     parser.add_argument("--voice-model", metavar="MODEL")
     parser.add_argument("--clips", type=int, default=1000, help="for speed (default: %(default)s)")
     parser.add_argument("--files", type=int, default=10_000, help="for rescan (default: %(default)s)")

@@ -57,6 +57,12 @@ def test_library_equals_a_local_one_though_a_worker_is_killed(record, tmp_path, 
     assert contents(library) == contents(tmp_path / "local.db")
 
 
+def test_misspelt_address_is_one_line(record, cli):
+    assert "unknown address scheme" in cli(
+        "index", record("clip.wav", (0, 1)), "--cluster", "tpc://", status=1
+    )
+
+
 def test_tls_settings_are_honoured(record, tmp_path):
     pytest.importorskip("cryptography")
     clip, security = record("clip.wav", (0, 6)), distributed.Security.temporary()

@@ -2,6 +2,7 @@ import pytest
 from library import made_up
 
 from quiparle.api import archive, voices
+from quiparle.pipeline import Pipeline
 
 
 def cast(recording):
@@ -54,6 +55,16 @@ def test_speaker_who_resembles_two_named_people_gets_neither_name():
     voices.rename_voice("V1", "Ada"), voices.rename_voice("V2", "Her twin")
     made_up.add("tuesday", "Ada: a")
     assert cast("tuesday") == [(0, 9, "V00003")]
+
+
+def test_named_person_is_known_only_by_what_was_vouched_for(two_days):
+    voices.rename_voice("V1", "Ada")
+    before = voices.enrolled(None, Pipeline()).profiles
+    made_up.add("friday", "Ada: perhaps", "Dan: certainly")
+    assert voices.voice("Ada").recordings == 3
+    assert (voices.enrolled(None, Pipeline()).profiles == before).all()
+    voices.merge_voices("V4", into="Ada")
+    assert (voices.enrolled(None, Pipeline()).profiles != before).any()
 
 
 def test_detached_speaker_is_never_linked_back(two_days, cli):

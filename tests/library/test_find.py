@@ -95,7 +95,7 @@ def test_wrong_requests_are_explained(news, cli, library):
 
 def test_recordings_are_listed_exported_and_removed(news, cli, library, tmp_path):
     assert [one.name for one in archive.recordings(matching="TUES")] == ["tuesday"]
-    assert [one["speakers"] for one in cli("archive", "--format", "json")] == [2, 2]
+    assert [one["speakers"] for one in cli("archive", "list", "--format", "json")] == [2, 2]
     cli("archive", "export", "--output-dir", tmp_path / "out", "--format", "rttm", "--format", "srt")
     assert " V00002 " in (tmp_path / "out" / "tuesday.rttm").read_text()
     assert "annual Budget" in (tmp_path / "out" / "monday.srt").read_text()

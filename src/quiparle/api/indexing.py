@@ -112,10 +112,11 @@ def index(
         if jobs or upgrade:
             models.events_model(turns.get("events_model"), threads)
             models.segmenter(turns.get("method"), threads)
-        if request.words is not None and not cluster and any(job.redo_words for job in jobs):
+        words = next((job.words for job in jobs if job.redo_words), None)
+        if words is not None and not cluster:
             from quiparle.transcription import load_recogniser
 
-            load_recogniser(model, threads=threads, language=language)
+            load_recogniser(words.get("model"), threads=threads, language=words.get("language"))
         library_model.adopt(store, voices, upgrade=upgrade)
         if upgrade:
             jobs = run.plan([*files, *_outdated(store, files)], request)

@@ -187,9 +187,11 @@ def merge_voices(*who: str, into: str, library: StrPath | None = None) -> Voice:
         if not others:
             raise UsageError(f'"{one_line(into)}" cannot be merged with itself; give two different voices')
         name = next(filter(None, (people.name_of(db, one) for one in (kept, *others))), None)
+        for one in kept, *others:
+            if not people.name_of(db, one):
+                people.confirm(db, one)
         people.merge(db, others, kept)
         people.rename(db, kept, name)
-        db.execute("UPDATE speakers SET link = 'confirmed' WHERE voice = ? AND link = 'automatic'", (kept,))
     name_throughout(store)
     return voice(people.voice_id(kept), library=library)
 

@@ -13,8 +13,7 @@ _RECEIVER = "a voice, or a new name (default: a new unknown voice)"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     common.add_library(parser)
-    add_listing_options(parser)
-    parser.set_defaults(action="list", recordings=[])
+    parser.set_defaults(action="list", recordings=[], format=None, output=None, overwrite=False)
     actions = parser.add_subparsers(metavar="ACTION")
 
     def action(name: str, summary: str, many: str | None = None) -> argparse.ArgumentParser:

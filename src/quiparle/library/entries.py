@@ -96,7 +96,7 @@ def save(db: Database, recording: int, entry: Entry) -> None:
     for turn in sorted(entry.turns, key=lambda turn: turn.start):
         turns[turn.speaker].append((turn.start, turn.end, turn.band))
     heard = {*turns, *(word.speaker for word in entry.words)}
-    before = _drop_speakers(db, recording)
+    changed = _drop_speakers(db, recording)
     db.executemany(
         "INSERT INTO speakers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
@@ -121,11 +121,11 @@ def save(db: Database, recording: int, entry: Entry) -> None:
     )
     transcripts.save(db, recording, entry.words)
     for label, speaker in entry.speakers.items():
-        if label in heard and speaker.profile is not None:
+        if label not in heard or speaker.link != "automatic":
+            changed.append(speaker.voice)
+        elif speaker.profile is not None and not people.name_of(db, speaker.voice):
             grow_centroid(db, speaker.voice, speaker.profile)
-    people.settle(
-        db, [*before, *(speaker.voice for label, speaker in entry.speakers.items() if label not in heard)]
-    )
+    people.settle(db, changed)
 
 
 def remove(db: Database, recordings: Collection[int]) -> None:

@@ -39,7 +39,7 @@ def _entry(survey: Survey, envelope: bytes) -> Entry:
 
 
 def _link(db: Database, entry: Entry, linker: Linker, *, afresh: bool) -> list[int]:
-    """Returns the known voices that were heard again.
+    """Returns the unknown voices that were heard again.
 
     With `afresh`, an unknown voice that was inherited is only an id to fall back on.
     """
@@ -56,7 +56,7 @@ def _link(db: Database, entry: Entry, linker: Linker, *, afresh: bool) -> list[i
             speaker.voice, speaker.confidence = match
         elif speaker.voice == UNLINKED or centroid(db, speaker.voice) is not None:
             speaker.voice, speaker.confidence = people.new_voice(db), None
-    return sorted({match[0] for match in matches if match})
+    return sorted({match[0] for match in matches if match and not people.name_of(db, match[0])})
 
 
 def _earlier(db: Database, path: str, sound: bytes) -> Known | None:
@@ -108,9 +108,8 @@ def file_away(db: Database, job: Job, outcome: Outcome, model: IndexingModel, li
         raise AudioError(f"{one_line(job.file.path)} was changed in the library meanwhile; index it again")
     elif outcome.transcript:
         old = entries.load(db, before.id)
-        inherit_words(
-            old, entry := _transcribed(old, outcome.transcript), Alignment(old.envelope, old.envelope)
-        )
+        entry = _transcribed(old, outcome.transcript)
+        inherit_words(old, entry, Alignment(old.envelope, entry.envelope))
     recording = _register(db, job, outcome, before)
     if entry:
         entries.save(db, recording, entry)

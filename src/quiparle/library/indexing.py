@@ -19,7 +19,7 @@ from quiparle.library.store import Store
 from quiparle.library.walking import OnError, is_folder, is_there
 from quiparle.options import Progress, StrPath
 from quiparle.pipeline import Pipeline
-from quiparle.result import Result
+from quiparle.result import Result, Speaker
 
 log = logging.getLogger("quiparle")
 
@@ -55,7 +55,8 @@ def _with_turns(store: Store, job: Job) -> Job:
     with store.reading() as db:
         if before := scanning.known_at(db, job.file.path):
             entry = entries.load(db, before.id, words=False)
-            return replace(job, known=Result(entry.recording, turns=tuple(entry.turns)))
+            speakers = tuple(Speaker(label, gender=one.gender) for label, one in entry.speakers.items())
+            return replace(job, known=Result(entry.recording, speakers=speakers, turns=tuple(entry.turns)))
     return replace(job, redo_turns=True)
 
 

@@ -64,7 +64,7 @@ def inherit(old: Entry, new: Entry) -> None:
             lost.append(turn.start)
     for label, (former, is_main) in _predecessors(turns, new.turns).items():
         before, speaker = old.speakers[former], new.speakers[label]
-        if is_main or before.link != "automatic":
+        if is_main or before.link == "forgotten":
             speaker.voice, speaker.link, speaker.confidence = before.voice, before.link, before.confidence
         if before.link == "forgotten":
             speaker.profile = None

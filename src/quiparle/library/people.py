@@ -101,9 +101,17 @@ def rename(db: Database, voice: int, name: str | None) -> None:
         raise LibraryError(
             f'another voice is called "{name}"; if they are one person, use `quiparle voices merge`'
         )
+    if name and not name_of(db, voice):
+        confirm(db, voice)
     db.execute(
         "UPDATE voices SET name = ?, folded = ?, unsought = ? WHERE id = ?", (name, key, bool(name), voice)
     )
+    refresh_centroid(db, voice)
+
+
+def confirm(db: Database, voice: int) -> None:
+    """A user vouches for the speakers that the voice has now."""
+    db.execute("UPDATE speakers SET link = 'confirmed' WHERE voice = ? AND link = 'automatic'", (voice,))
 
 
 def seek_again(db: Database, voice: int) -> None:

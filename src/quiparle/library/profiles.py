@@ -49,18 +49,21 @@ def _set_centroid(db: Database, voice: int, profile: Floats | None) -> None:
 
 
 def grow_centroid(db: Database, voice: int, profile: Floats) -> None:
-    """What `refresh_centroid` does after one more speaker, without reading a host's thousands of others."""
+    """One more speaker of an unknown voice, without reading a host's thousands of others."""
     before = centroid(db, voice)
     _set_centroid(db, voice, profile if before is None else before + profile)
 
 
 def refresh_centroid(db: Database, voice: int) -> None:
-    """Call after any change to a voice's speakers or clips."""
-    blobs = db.execute(
-        """SELECT profile FROM speakers WHERE voice = :voice AND profile IS NOT NULL
-           UNION ALL
-           SELECT profile FROM clips JOIN clip_profiles ON clip = id
-           WHERE voice = :voice AND model = (SELECT fingerprint FROM indexing_model)""",
-        {"voice": voice},
-    ).fetchall()
+    """Call after any change to a voice's name, speakers or clips.
+
+    A named person is known by what a user vouched for, if any of that is left: else each wrong name would
+    invite the next.
+    """
+    heard = "SELECT profile FROM speakers WHERE voice = :voice AND profile IS NOT NULL"
+    trusted = f"""{heard} AND (link = 'confirmed' OR (SELECT name FROM voices WHERE id = :voice) IS NULL)
+                  UNION ALL
+                  SELECT profile FROM clips JOIN clip_profiles ON clip = id
+                  WHERE voice = :voice AND model = (SELECT fingerprint FROM indexing_model)"""
+    blobs = db.execute(trusted, {"voice": voice}).fetchall() or db.execute(heard, {"voice": voice}).fetchall()
     _set_centroid(db, voice, unpacked([blob for (blob,) in blobs]).sum(axis=0) if blobs else None)

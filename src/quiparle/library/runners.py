@@ -95,6 +95,7 @@ def connected(address: str) -> Iterator[Any]:
     except ImportError:
         raise QuiparleError("--cluster needs Dask; install quiparle with its `cluster` extra") from None
     try:
+        dask.comm.get_address_host(address)  # a client that fails on a misspelt address hangs as it closes
         client = dask.Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError, AssertionError) as error:
         raise QuiparleError(
@@ -102,10 +103,16 @@ def connected(address: str) -> Iterator[Any]:
                 f"no Dask scheduler can be used at {address}: {error}; check the address and TLS settings"
             )
         ) from None
-    with client:
-        if not client.nthreads():
-            log.warning(f"the scheduler at {address} has no workers yet; waiting for one")
-        yield client
+    chatter = logging.getLogger("distributed.client")  # tracebacks of failures that are reported here
+    level = chatter.level
+    chatter.setLevel(logging.CRITICAL)
+    try:
+        with client:
+            if not client.nthreads():
+                log.warning(f"the scheduler at {address} has no workers yet; waiting for one")
+            yield client
+    finally:
+        chatter.setLevel(level)
 
 
 def on_cluster(jobs: Iterable[Job], model: IndexingModel, client: Any) -> Generator[Done]:
@@ -130,5 +137,5 @@ def on_cluster(jobs: Iterable[Job], model: IndexingModel, client: Any) -> Genera
     except QuiparleError:
         raise
     except Exception as error:  # Dask has many ways to say that the scheduler is gone
-        cause = one_line(str(error) or type(error).__name__)
+        cause = one_line(getattr(error, "reason", None) or str(error) or type(error).__name__)
         raise QuiparleError(f"the cluster failed ({cause}); run the command again to go on") from None

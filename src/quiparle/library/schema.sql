@@ -40,7 +40,7 @@ CREATE TABLE clip_profiles (
     UNIQUE (clip, model)
 );
 
--- All that is known of each voice, as one profile. A change takes a new revision, so that a long run
+-- What each voice is recognised by, as one profile. A change takes a new revision, so that a long run
 -- reads only what is new to it; a voice that is gone leaves a row without a profile.
 CREATE TABLE centroids (revision INTEGER PRIMARY KEY AUTOINCREMENT, voice INTEGER NOT NULL UNIQUE, profile BLOB);
 
