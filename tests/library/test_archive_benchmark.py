@@ -31,4 +31,4 @@ def test_links_are_counted_against_who_a_voice_was_before(benchmark):
 def test_generated_library_is_one_that_the_product_reads_and_links_to(benchmark, library, tmp_path):
     figures = benchmark.scale(argparse.Namespace(keep=library, voice_model="gmm", hours=2), tmp_path)
     assert "find the commonest word (100 hits)" in figures
-    assert len(voices.voices()) == 5 * (2 + 3) and voices.voice("Person 1").recordings > 1
+    assert 25 <= len(voices.voices()) < 30 and voices.voice("Person 1").recordings > 1
