@@ -52,6 +52,14 @@ def test_any_name_gives_rttm_of_ten_fields(sample, tmp_path, capsys):
     assert {len(line.split()) for line in capsys.readouterr().out.splitlines()} == {10}
 
 
+def test_options_may_stand_between_the_inputs(sample, tmp_path):
+    other = shutil.copy(sample, tmp_path / "other.opus")
+    assert (
+        main(["diarize", str(sample), "--method", "bic-fast", str(other), "--output-dir", str(tmp_path)]) == 0
+    )
+    assert len(list(tmp_path.glob("*.json"))) == 2
+
+
 def test_standard_input(sample):
     output, _ = start(*DIARIZE, "-", "--format", "json", stdin=subprocess.PIPE).communicate(
         sample.read_bytes()

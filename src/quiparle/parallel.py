@@ -1,9 +1,11 @@
 """Work shared among threads. NumPy, OpenVINO and FFmpeg all release the interpreter while they compute."""
 
+import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -21,6 +23,14 @@ def thread_count(requested: int | None) -> int:
         raise UsageError(f"threads must be 1 or more, not {requested}")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(requested or cores, cores)
+
+
+# glibc gives each new thread one of up to eight heaps a core, and each heap keeps what was freed in it:
+# about 40 MB a recording. With one heap a core, memory stays flat over any number of recordings.
+_M_ARENA_MAX = -8
+if sys.platform == "linux" and "MALLOC_ARENA_MAX" not in os.environ:
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, max(2, thread_count(None)))
 
 
 @contextmanager

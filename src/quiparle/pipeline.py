@@ -154,18 +154,6 @@ class Pipeline:
         return Survey(result_of(voices, analysis, self._models(analysis, voices=True)), profiles)
 
     @own_threads()
-    def profiles(self, audio: Audio, result: Result) -> dict[str, Floats]:
-        """This voice model's profile of each speaker who has turns in a result that already exists."""
-        analysis = self.analyse(audio, segment=False)
-        times: dict[str, list[tuple[float, float]]] = {}
-        for turn in result.turns:
-            times.setdefault(turn.speaker, []).append((turn.start, turn.end))
-        clusters = naming.examined(
-            [Cluster(analysis.spans(turns)) for turns in times.values()], self._listener(analysis)
-        )
-        return {speaker: cluster.profile for speaker, cluster in zip(times, clusters, strict=True)}
-
-    @own_threads()
     def track(self, audio: Audio, gallery: Gallery, search: Search) -> Result:
         """The turns of the people who are sought, and nobody else's."""
         if search.strategy == "clusters":

@@ -10,6 +10,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from quiparle.errors import QuiparleError, UsageError
 
@@ -59,6 +60,9 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
             module = importlib.import_module(f"{__name__}.{name}")
             module.configure(subparser)
             subparser.set_defaults(run=module.run)
+            if "--" not in words:  # which this way of parsing mishandles before Python 3.12
+                with suppress(TypeError):  # raised by a command that has commands of its own
+                    return subparser.parse_intermixed_args(words[1:])
     arguments = parser.parse_args(words)
     if arguments.version:
         from importlib.metadata import version
