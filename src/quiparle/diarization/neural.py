@@ -25,9 +25,9 @@ _SHORTEST_TRACK = 80
 _SHORTEST_SPEAKER = 100, 150  # in a clip, and in anything longer
 _LEAST_VOICED = 0.4
 _ENOUGH_LOOKS = 4
-_FEWEST_LOOKS = 12
+_FEWEST_LOOKS = 8
 _CROP_BLOCKS = 12
-_PARTED = 0.8
+_PARTED = 0.8  # of the similarity that makes two looks surely the same
 _PURE = 0.8
 _ROUNDS = 2, 1
 
@@ -97,9 +97,10 @@ class _Diarizer:
         """
         found, members, labels = self.segments(labels), groups(labels), labels.copy()
         crops = np.bincount(labels, self._local.lengths) / self._voices.crop
-        wanted = np.minimum(_ENOUGH_LOOKS * self._voices.glance, crops / 1.5)
+        enough = min(_ENOUGH_LOOKS, 2 + len(labels) // 500)  # a clip's first look was already a close one
+        wanted = np.minimum(enough * self._voices.glance, crops / 1.5)
         masses = [_prints(some)[:, 0].sum() if some else 0 for some in found]
-        counts = np.rint(crops).clip(1, (_ENOUGH_LOOKS + 1) * self._voices.glance).astype(int)
+        counts = np.rint(crops).clip(1, (enough + 1) * self._voices.glance).astype(int)
         thin = np.flatnonzero(masses < wanted).tolist()
         pieces = {label: np.array_split(members[label], counts[label]) for label in thin}
         again = iter(

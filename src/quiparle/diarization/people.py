@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from itertools import permutations
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class Evidence:
 
     shifts: Floats
     shared: Floats
-    """For each other cluster, the frames for which both lie in one track."""
+    """For each other cluster, the frames for which both lie in one track, less those in two of a window."""
 
     def merge(self, kept: int, gone: int) -> None:
         for field in fields(self):
@@ -58,7 +57,7 @@ class Evidence:
         shorter = np.minimum(self.spectra[one, 0], self.spectra[close, 0])
         terms = weights.bias + weights.coherence * (self.coherence(one) + self.coherence(close))
         terms += weights.duration * np.log(np.minimum(shorter, _PLENTY_OF_FRAMES) / _USUAL_FRAMES)
-        terms += weights.shared_tracks * np.minimum(self.shared[one, close], shorter) / (shorter + 100)
+        terms += weights.shared_tracks * (self.shared[one, close] / (shorter + 100)).clip(0, 1)
         if weights.spectrum:
             terms += weights.spectrum * np.log(self.spectral_distance(one, close) + 1e-6)
         if weights.cross_ratio:
@@ -77,10 +76,12 @@ def squares_of(prints: Sequence[Floats]) -> Floats:
 def shared_frames(tracks: Ints, lengths: Ints, labels: Ints) -> Floats:
     """`Evidence.shared`, from the track, length and cluster of each block."""
     shared = np.zeros((labels.max() + 1,) * 2)
-    for blocks in groups(tracks).values():
-        frames = np.bincount(labels[blocks], lengths[blocks])
-        for one, other in permutations(np.flatnonzero(frames).tolist(), 2):
-            shared[one, other] += min(frames[one], frames[other])
+    for blocks in groups(tracks // 3).values():
+        present, rows = np.unique(labels[blocks], return_inverse=True)
+        frames = np.bincount(3 * rows + tracks[blocks] % 3, lengths[blocks], 3 * len(present)).reshape(-1, 3)
+        together = np.minimum(frames[:, None], frames).sum(axis=2)
+        apart = np.minimum.outer(frames.sum(axis=1), frames.sum(axis=1)) - together
+        shared[np.ix_(present, present)] += together - apart
     return shared
 
 

@@ -1,9 +1,8 @@
-"""From scores to log likelihood ratios, and from those to probabilities."""
+"""From scores to log likelihood ratios."""
 
 import numpy as np
 
 from quiparle.arrays import Flags, Floats
-from quiparle.stats.mixture import softmax
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -38,12 +37,3 @@ def fit_log_ratios(terms: Floats, targets: Flags, prior: float, start: Floats | 
         if np.abs(step).max() < 1e-4:
             break
     return weights
-
-
-def open_set_probabilities(log_ratios: Floats, enrolled: int) -> Floats:
-    """The probability of each person along the last axis, when a stranger is as likely as all those enrolled.
-
-    The more people are enrolled, the more evidence a name takes.
-    """
-    stranger = np.full((*log_ratios.shape[:-1], 1), np.log(enrolled))
-    return softmax(np.concatenate([log_ratios, stranger], axis=-1))[0][..., :-1]

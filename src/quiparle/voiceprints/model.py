@@ -52,7 +52,7 @@ class Linkage:
     """The log of the squared Mahalanobis distance between their mean cepstra."""
 
     shared_tracks: float = 0.0
-    """The share of the shorter one that the segmentation heard as the same voice as the other."""
+    """The share of the shorter one that the segmentation heard as the other's voice, not as another."""
 
     cross_ratio: float = 0.0
     """The cross-likelihood ratio of their adapted mixtures."""
