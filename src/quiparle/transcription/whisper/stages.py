@@ -30,7 +30,7 @@ from quiparle.transcription.whisper.checkpoint import Checkpoint
 
 # Each new number of rows makes OpenVINO generate code, so only these are used. With the largest,
 # what a stage works on still fits the processor's cache.
-_ROW_COUNTS = (1, 2, 4, 8, 12, 16, 24, 32, 150)
+_ROW_COUNTS = (1, 2, 4, 8, 12, 16, 24, 32, 100)
 _MOST_WORKERS = 4
 
 
