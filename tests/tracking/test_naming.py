@@ -54,6 +54,12 @@ def test_stranger_in_a_known_persons_cluster_does_not_get_the_name():
     assert names(cluster(0, ADA, ADA, ADA, OTHER, OTHER)) == [([[0, 600]], "Ada"), ([[600, 1000]], None)]
 
 
+def test_lookalike_is_not_named_beside_the_real_voice():
+    lookalike = cluster(800, *[unit(ADA + 1.4 * STRANGER)] * 4)
+    assert names(lookalike) == [([[800, 1600]], "Ada")]
+    assert names(cluster(0, *[ADA] * 4), lookalike) == [([[0, 800]], "Ada"), ([[800, 1600]], None)]
+
+
 def test_published_rule_leaves_a_middling_cluster_unchanged():
     assert names(cluster(0, ADA, ADA, ADA, BOB), split_below=0.1) == [([[0, 800]], None)]
 

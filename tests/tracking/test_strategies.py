@@ -82,6 +82,7 @@ def test_weights_are_read_as_spreadsheets_save_them(tmp_path, text):
     ("old", "new", "message"),
     [
         ("12", "often", "line 4: every weight must be a number"),
+        ("12", '"1,200"', "line 4: 1,200 can be read in two ways"),
         ("12", "-1", "line 4: weights must be"),
         ("12", "nan", "line 4: weights must be"),
         ("a target", "music", 'line 4: "music" is not a row'),

@@ -14,11 +14,13 @@ from quiparle.stats.agglomeration import renumbered, summed
 from quiparle.timeline import frames_of, joined, spans_of
 from quiparle.tracking.gallery import Gallery
 from quiparle.voiceprints.comparison import Calibration, probabilities
+from quiparle.voiceprints.profile import BANDS
 
 UNKNOWN = -1
 _LOOKS = 8
 PURE = 0.8
 _SHORTLIST = 4
+_LAG = 0.5
 _DISSENT = 3.0
 """The log likelihood ratio by which a segment must prefer another identity to its cluster's."""
 
@@ -40,43 +42,66 @@ def examined(clusters: Sequence[Cluster], listener: Listener) -> list[Cluster]:
     return found
 
 
-def identities(log_ratios: Floats, threshold: float) -> tuple[Ints, Floats]:
+def _identities(log_ratios: Floats, threshold: float) -> tuple[Ints, Floats]:
     """For each row, the likeliest person or UNKNOWN, and that person's probability."""
     chances = probabilities(log_ratios, log_ratios.shape[1])
     best = chances.max(axis=1)
     return np.where(best >= threshold, chances.argmax(axis=1), UNKNOWN), best
 
 
-def _segment_identities(
-    cluster: Cluster,
-    ratios: Floats,
-    person: int,
-    gallery: Gallery,
-    calibration: Calibration,
-    threshold: float,
-) -> tuple[Ints, Floats]:
-    """Each segment's person and confidence, given the cluster's log ratios and its person.
+def _bands(profiles: Floats) -> Ints:
+    return profiles[:, :, 0].argmax(axis=1)
 
-    A segment is too short to prove an identity alone. It votes for one, and those that agree are
-    identified together. Picking the segments that resemble someone flatters any voice, so the name holds
-    only if the rest of the cluster is clearly not theirs.
-    """
-    profiles = np.stack([segment.profile for segment in cluster.segments])
-    evidence = calibration.log_ratios(profiles, gallery.profiles[np.argsort(-ratios)[:_SHORTLIST]])
-    evidence = np.column_stack([evidence, np.zeros(len(profiles))])
-    evidence[:, 0] += _DISSENT * (person != UNKNOWN)
-    votes = renumbered(evidence.argmax(axis=1))
-    if not votes.any():
-        return np.full(len(votes), person), np.zeros(len(votes))
-    parts = summed(profiles, votes)
-    own = calibration.log_ratios(parts, gallery.profiles)
-    people, confidences = identities(own, threshold)
-    rests = np.stack([np.delete(parts, part, axis=0).sum(axis=0) for part in range(len(parts))])
-    elsewhere = calibration.log_ratios(rests, gallery.profiles[people]).diagonal()
-    apart = np.where(people == UNKNOWN, own[:, person] < 0, elsewhere < own.max(axis=1) - _APART)
-    people = np.where(apart, people, person)
-    confidences = np.where(people == person, probabilities(ratios, len(ratios))[person], confidences)
-    return people[votes], confidences[votes]
+
+def _behind(ratios: Floats, best: Floats) -> Floats:
+    """Log ratios less a part of what they lag behind the best."""
+    return ratios - _LAG * np.maximum(best - ratios, 0)
+
+
+class _Identifier:
+    """Identifies the voices of one recording, whose clusters have those profiles."""
+
+    def __init__(
+        self, profiles: Floats, gallery: Gallery, calibration: Calibration, threshold: float
+    ) -> None:
+        self._known, self._compare, self._threshold = gallery.profiles, calibration.log_ratios, threshold
+        ratios = self._compare(profiles, self._known)
+        self._best = self._raised(np.full((len(BANDS), len(self._known)), -np.inf), ratios, profiles)
+        self.ratios = self._tempered(ratios, profiles)
+
+    def _raised(self, best: Floats, ratios: Floats, profiles: Floats) -> Floats:
+        """[band, person]: the log ratio of the surest voice with each name, these voices included."""
+        best, people = best.copy(), _identities(ratios, max(self._threshold, 0.5))[0]
+        rows = np.flatnonzero(people != UNKNOWN)
+        np.maximum.at(best, (_bands(profiles)[rows], people[rows]), ratios[rows, people[rows]])
+        return best
+
+    def _tempered(self, ratios: Floats, profiles: Floats) -> Floats:
+        """Whoever shares a microphone with an enrolled clip scores high, but far below its speaker."""
+        return _behind(ratios, self._raised(self._best, ratios, profiles)[_bands(profiles)])
+
+    def segments(self, cluster: Cluster, ratios: Floats, person: int) -> tuple[Ints, Floats]:
+        """Each segment's person and confidence, given the cluster's log ratios and its person.
+
+        A segment is too short to prove an identity alone. It votes for one, and those that agree are
+        identified together. Picking the segments that resemble someone flatters any voice, so the name
+        holds only if the rest of the cluster is clearly not theirs.
+        """
+        profiles = np.stack([segment.profile for segment in cluster.segments])
+        evidence = self._compare(profiles, self._known[np.argsort(-ratios)[:_SHORTLIST]])
+        if person != UNKNOWN:
+            evidence[:, 0] = _behind(evidence[:, 0], evidence[:, 0].max()) + _DISSENT
+        votes = renumbered(np.column_stack([evidence, np.zeros(len(profiles))]).argmax(axis=1))
+        usual = np.full(len(votes), person), np.full(len(votes), probabilities(ratios, len(ratios))[person])
+        if not votes.any():
+            return usual
+        parts = summed(profiles, votes)
+        own = self._tempered(self._compare(parts, self._known), parts)
+        people, confidences = _identities(own, self._threshold)
+        rests = np.stack([np.delete(parts, part, axis=0).sum(axis=0) for part in range(len(parts))])
+        elsewhere = self._compare(rests, self._known[people]).diagonal()
+        apart = np.where(people == UNKNOWN, own[:, person] < 0, elsewhere < own.max(axis=1) - _APART)[votes]
+        return np.where(apart, people[votes], usual[0]), np.where(apart, confidences[votes], usual[1])
 
 
 def _split(cluster: Cluster, people: Ints, confidences: Floats, names: Sequence[str]) -> list[Voice]:
@@ -121,13 +146,16 @@ def named(
 ) -> list[Voice]:
     """A pure cluster takes its identity, a mixed one is split by its segments', and others stay anonymous."""
     clusters = examined(clusters, listener)
-    ratios = calibration.log_ratios(np.stack([cluster.profile for cluster in clusters]), gallery.profiles)
+    identifier = _Identifier(
+        np.stack([cluster.profile for cluster in clusters]), gallery, calibration, threshold
+    )
+    ratios = identifier.ratios
     whole: list[Voice] = []
     voices: list[Voice] = []
     for cluster, row, person, confidence in zip(
-        clusters, ratios, *identities(ratios, threshold), strict=True
+        clusters, ratios, *_identities(ratios, threshold), strict=True
     ):
-        people, confidences = _segment_identities(cluster, row, person, gallery, calibration, threshold)
+        people, confidences = identifier.segments(cluster, row, person)
         purity = np.average(people == person, weights=[len(segment.frames) for segment in cluster.segments])
         known = person != UNKNOWN and purity > PURE
         whole.append(

@@ -1,14 +1,17 @@
 """The table of transition weights for the `hmm` strategy."""
 
 import math
+import re
 
 from quiparle.errors import FormatError
+from quiparle.formats.labels import one_line
 from quiparle.formats.tables import read_table
 from quiparle.options import StrPath
 from quiparle.tracking.strategies import PAPER_WEIGHTS, Weights
 
 _ROWS = ("speech", "non-speech", "target")
 _COLUMNS = ("speech", "non-speech", "same target", "another target")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_weights(path: StrPath) -> Weights:
@@ -20,7 +23,13 @@ def read_weights(path: StrPath) -> Weights:
         state = row["from"].lower().removeprefix("a ")
         if state not in _ROWS or state in rows:
             raise FormatError(
-                f'{path}, line {line}: "{row["from"]}" is not a row; give each of {", ".join(_ROWS)} once'
+                f'{path}, line {line}: "{one_line(row["from"])}" is not a row; "
+                f"give each of {", ".join(_ROWS)} once'
+            )
+        if unclear := [row[column] for column in _COLUMNS if _THOUSANDS.fullmatch(row[column])]:
+            raise FormatError(
+                f"{path}, line {line}: {unclear[0]} can be read in two ways; "
+                "write it without the separator, or with a fourth decimal"
             )
         try:
             rows[state] = weights = tuple(float(row[column].replace(",", ".")) for column in _COLUMNS)
