@@ -16,7 +16,7 @@ from quiparle.options import STRATEGIES
 from quiparle.pipeline import Pipeline
 
 MANY = 5000
-RUNS = 3
+RUNS = 2
 
 
 def crowded(library: Path, pipeline: Pipeline) -> None:

@@ -23,8 +23,8 @@ def read_weights(path: StrPath) -> Weights:
         state = row["from"].lower().removeprefix("a ")
         if state not in _ROWS or state in rows:
             raise FormatError(
-                f'{path}, line {line}: "{one_line(row["from"])}" is not a row; "
-                f"give each of {", ".join(_ROWS)} once'
+                f'{path}, line {line}: "{one_line(row["from"])}" is not a row; '
+                f"give each of {', '.join(_ROWS)} once"
             )
         if unclear := [row[column] for column in _COLUMNS if _THOUSANDS.fullmatch(row[column])]:
             raise FormatError(
