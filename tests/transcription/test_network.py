@@ -110,7 +110,7 @@ def test_fine_tune_in_half_precision_shards_without_tokenizer_or_alignment_heads
     (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
     copy = Checkpoint(str(tmp_path))
     assert predictions(copy, interview[0][:SAMPLES])[0][:12] == pytest.approx(LOG_PROBABILITIES, abs=0.3)
-    assert Tokens(copy).decode(TOKENS[:2]) == " Good morning"
+    assert Tokens(copy).spell(TOKENS[1]) == b" morning"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Whisper's tokens: byte pairs for text, and marks for the task, the language and the time."""
 
 import re
-from collections.abc import Sequence
 
 from quiparle.errors import ModelError
 from quiparle.transcription.whisper.checkpoint import Checkpoint, Source
@@ -46,16 +45,13 @@ class Tokens:
             ) from error
         self.no_speech = self.untimed - 1
         self.first_time = self.untimed + 1
-        self.multilingual = size >= _SMALLEST_MULTILINGUAL
+        multilingual = size >= _SMALLEST_MULTILINGUAL
         self._numbers = numbers
         self._spellings = {number: spelling for spelling, number in numbers.items()}
-        self.languages = {self._spellings[number][2:-2]: number for number in languages if self.multilingual}
+        self.languages = {self._spellings[number][2:-2]: number for number in languages if multilingual}
 
     def spell(self, token: int) -> bytes:
         return self._spellings.get(token, "").translate(_TO_LATIN1).encode("latin-1", "ignore")
-
-    def decode(self, tokens: Sequence[int]) -> str:
-        return b"".join(map(self.spell, tokens)).decode(errors="ignore")
 
     def encode(self, text: str) -> list[int]:
         """Tokens are numbered in the order in which their halves were merged, so the lowest merges first."""
