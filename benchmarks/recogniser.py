@@ -29,12 +29,13 @@ from quiparle.training.language import sources
 from quiparle.training.language.words import words_of
 from quiparle.training.recogniser.corpus import measured, read_corpus
 from quiparle.training.recogniser.graphs import wording
+from quiparle.training.recogniser.phases import speaker_adaptive
 from quiparle.training.recogniser.pronunciations import Pronouncer, read_dictionary
 from quiparle.training.recogniser.recipe import Recipe
 from quiparle.training.recogniser.sessions import Sound, listen
 from quiparle.transcription.kaldi import passes
 from quiparle.transcription.kaldi.model import Acoustics, Model, save
-from quiparle.transcription.kaldi.speech import write_parts
+from quiparle.transcription.kaldi.speech import seconds, write_parts
 from quiparle.transcription.kaldi.workshop import Workshop
 
 WOMEN, MEN = ("84", "1462", "1673", "1919", "1988"), ("174", "251", "422", "652", "777")
@@ -77,12 +78,12 @@ def test_recordings(dev: Path, folder: Path) -> dict[str, list[list[str]]]:
     """Writes each speaker's first clips end to end, as SPEAKER.flac and .wav, and returns their sentences."""
     sentences = defaultdict(list)
     for speaker in WOMEN + MEN:
-        files, seconds = [], 0.0
+        files, total = [], 0.0
         for file, text in clips(dev / speaker):
-            if seconds + (duration := measured(file)) / 2 > TESTED:
+            if total + (duration := measured(file)) / 2 > TESTED:
                 break
             files.append(file)
-            seconds += duration
+            total += duration
             sentences[speaker].append(words_of(text))
         if not (folder / f"{speaker}.wav").exists():
             samples = np.concatenate([read_audio(file) for file in files])
@@ -115,10 +116,10 @@ class Ledger:
                 print(name, f"{sum(os.times()[:4]) - start:.1f}", sep="\t", file=file)
 
     def __str__(self) -> str:
-        seconds = defaultdict(float)
+        totals = defaultdict(float)
         for name, spent in (line.split("\t") for line in self._file.read_text().splitlines()):
-            seconds[name] += float(spent)
-        return markdown({name: {"CPU seconds": f"{spent:.0f}"} for name, spent in seconds.items()})
+            totals[name] += float(spent)
+        return markdown({name: {"CPU seconds": f"{spent:.0f}"} for name, spent in totals.items()})
 
 
 class Test:
@@ -155,6 +156,7 @@ def main() -> None:
     parser.add_argument("--dictionary", required=True)
     parser.add_argument("--text", nargs="+", default=[])
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--share", type=float, default=1, help="of the untranscribed speech to learn from")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     arguments = parser.parse_args()
     work, audio = arguments.work, arguments.work / "audio"
@@ -211,22 +213,29 @@ def main() -> None:
         row("Phase 7, speakers: pass 2", default, 2, both)
         row("4-gram: pass 3", default, 3, both)
     if "variants" in arguments.only:
-        row("Pass 2, diagonal transform per segment", recipe.model(recipe.supervised("segment"), language), 2)
+        diagonal = recipe.acoustics([speaker_adaptive(recipe.moves, bands[0], "segment")], gender=False)
+        row(
+            "Pass 2, diagonal transform per segment",
+            replace(default, adapted=diagonal, adaptation="segment"),
+            2,
+        )
         gendered = recipe.acoustics(supervised.adaptive, gender=True)
         row("Pass 2, phase 6 once more", replace(default, adapted=gendered), 2)
     if "mmi" in arguments.only:
         with timed("phase 8, MMI"):
             discriminated = recipe.discriminated(default, supervised)
-        row("Pass 3 with MMI", discriminated, 3, both)
+        row("Pass 3 with MMI", discriminated, 3)
     if "self-training" in arguments.only:
         with timed("self-training"):
             others = [file for file, _ in clips(arguments.dev) if file.name.split("-")[0] not in sentences]
-            speech = listen(
-                shop, pipeline, [Sound(file, measured(file), str(file.parent)) for file in others]
-            )
-            further = recipe.self_trained(
-                supervised, language, written.spelling, speech, SELF_TRAINING_ROUNDS
-            )
+            sounds = [Sound(file, measured(file), str(file.parent)) for file in others]
+            voices = defaultdict(list)
+            for utterance in listen(shop, pipeline, sounds):
+                voices[utterance.speaker].append(utterance)
+            speech = [one for own in voices.values() for one in own[: round(arguments.share * len(own))]]
+            print(f"{seconds(speech) / 60:.0f} minutes of untranscribed speech", flush=True)
+            rounds = SELF_TRAINING_ROUNDS
+            further = recipe.self_trained(supervised, language, written.spelling, speech, rounds)
         row("Pass 3 with self-training", recipe.model(further, language), 3)
         if "mmi" in arguments.only:
             row("Pass 3 with both", recipe.discriminated(recipe.model(further, language), supervised), 3)

@@ -69,7 +69,7 @@ def _add_language_options(group: argparse._ActionsContainer) -> None:
         type=int,
         default=LM_WORDS,
         metavar="N",
-        help="size of the vocabulary (default: %(default)s)",
+        help="in the vocabulary (default: %(default)s)",
     )
 
 

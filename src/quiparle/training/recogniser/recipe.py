@@ -57,25 +57,25 @@ class Recipe:
         once = {one.words if len(one.words) > _STOCK_PHRASE else one: one.words for one in self._utterances}
         self.transcripts = Text.of("transcripts", once.values())
         self.phones = PhoneSet(lexicon)
-        self._moves = Estimator(shop, self.phones, self.phones.spelling(shop, lexicon))
-        self._everything = phases.unaligned(self._moves, self._utterances)
+        self.moves = Estimator(shop, self.phones, self.phones.spelling(shop, lexicon))
+        self._everything = phases.unaligned(self.moves, self._utterances)
 
     @cached_property
     def context_independent(self) -> Stage:
-        return phases.context_independent(self._moves, self._utterances)
+        return phases.context_independent(self.moves, self._utterances)
 
     @cached_property
     def tied(self) -> Stage:
-        return phases.tied(self._moves, self.context_independent, self._everything)
+        return phases.tied(self.moves, self.context_independent, self._everything)
 
     @cached_property
     def bands(self) -> list[Stage]:
-        stages = phases.both_bands(self._moves, phases.split(self._moves, self.tied), self._everything)
-        phases.report_unaligned(self._moves, stages, self._everything)
+        stages = phases.both_bands(self.moves, phases.split(self.moves, self.tied), self._everything)
+        phases.report_unaligned(self.moves, stages, self._everything)
         return stages
 
     def supervised(self, adaptation: Adaptation) -> Trained:
-        adaptive = [phases.speaker_adaptive(self._moves, stage, adaptation) for stage in self.bands]
+        adaptive = [phases.speaker_adaptive(self.moves, stage, adaptation) for stage in self.bands]
         return Trained(self.bands, adaptive, adaptation)
 
     def acoustics(self, stages: Sequence[Stage], *, band: bool = True, gender: bool) -> Acoustics:
@@ -83,7 +83,7 @@ class Recipe:
             {
                 (stage.acoustic.band, name): acoustic
                 for stage in stages
-                for name, acoustic in phases.specialised(self._moves, stage, band=band, gender=gender).items()
+                for name, acoustic in phases.specialised(self.moves, stage, band=band, gender=gender).items()
             }
         )
 
@@ -94,8 +94,8 @@ class Recipe:
         )
 
     def discriminated(self, model: Model, supervised: Trained) -> Model:
-        lattices = discriminative.rivals(self._moves, supervised.adaptive, self.transcripts)
-        adapted = discriminative.discriminated(self._moves, model.adapted, supervised.adaptive, lattices)
+        lattices = discriminative.rivals(self.moves, supervised.adaptive, self.transcripts)
+        adapted = discriminative.discriminated(self.moves, model.adapted, supervised.adaptive, lattices)
         return replace(model, adapted=adapted)
 
     def self_trained(
@@ -107,7 +107,7 @@ class Recipe:
         rounds: int,
     ) -> Trained:
         """Each round transcribes its share of the speakers, and learns from the words that it is sure of."""
-        shop = self._moves.shop
+        shop = self.moves.shop
         moves = Estimator(shop, self.phones, spelling)
         speakers = list(dict.fromkeys(one.speaker for one in speech))
         for number in range(min(rounds, len(speakers))):

@@ -8,8 +8,8 @@ from quiparle.transcription.kaldi.model import Language, Model
 from quiparle.transcription.kaldi.speech import Part, Utterance
 from quiparle.transcription.kaldi.workshop import Workshop
 
-_SEARCH = "--beam=13 --max-active=4000 --lattice-beam=6"
-_SEARCH_SCALE = 0.075
+_SEARCH = "--beam=11 --max-active=2000 --lattice-beam=5"
+_SEARCH_SCALE = 0.08
 _LANGUAGE_WEIGHT = 15
 
 
