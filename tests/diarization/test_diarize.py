@@ -137,6 +137,12 @@ def test_real_meetings(shared, campplus, model, worst):
     assert 100 * score(files, voice_model=campplus if model == "campplus" else model).der < worst
 
 
+def test_the_true_count_does_not_cut_a_main_speaker_in_two(shared):
+    # One of its six people says less than a second.
+    total = score([shared / "data" / "shows" / "debate4.opus"], voice_model="gmm", speakers=6)
+    assert (total.hypothesis_speakers, total.der < 0.04) == (6, True)
+
+
 def test_pauses_do_not_become_a_second_speaker(shared, campplus):
     solo = read_audio(shared / "data" / "shows" / "solo1.opus")
     assert [len(diarize(solo, voice_model=model).speakers) for model in (campplus, "gmm")] == [1, 1]

@@ -11,10 +11,11 @@ import numpy as np
 
 from quiparle.arrays import Flags, Floats, Ints
 from quiparle.diarization.blocks import parts_of
-from quiparle.diarization.clustering import alike, so_many_people
+from quiparle.diarization.clustering import alike, fewer_people, more_people
 from quiparle.diarization.clusters import Cluster, Listener, Segment
 from quiparle.diarization.count import Count
 from quiparle.diarization.local import LocalSpeech
+from quiparle.diarization.overlaps import overlap_labels
 from quiparle.diarization.people import Evidence, same_people, shared_frames, squares_of
 from quiparle.diarization.refinement import Refiner
 from quiparle.stats.agglomeration import by_part, groups, renumbered, summed
@@ -73,10 +74,8 @@ class _Diarizer:
         """Tracks long enough to be trusted are clustered; the others join the nearest cluster."""
         # A short recording can afford several looks at each track, and has no other way to outvote a bad one.
         pieces = self._look(max(_CROP_BLOCKS, len(self._local.blocks) // _FEWEST_LOOKS))
-        prints, durations = (
-            _prints(self._segments),
-            np.array([len(segment.frames) for segment in self._segments]),
-        )
+        prints = _prints(self._segments)
+        durations = np.array([len(segment.frames) for segment in self._segments])
 
         def within(some: Ints) -> Ints:
             trusted = durations[some] >= min(_SHORTEST_TRACK, durations[some].max())
@@ -134,12 +133,10 @@ class _Diarizer:
 
         people = same_people(self._part_of_each(labels), evidence, self._voices.linkage)
         durations = np.bincount(people[labels], lengths)
-        voiced = np.bincount(
-            people[labels], lengths * self._listener.acoustics.voiced[self._local.blocks[:, 0]]
-        )
-        real = (durations >= np.clip(durations.sum() / 30, *_SHORTEST_SPEAKER)) & (
-            voiced >= _LEAST_VOICED * durations
-        )
+        is_voiced = self._listener.acoustics.voiced[self._local.blocks[:, 0]]
+        voiced = np.bincount(people[labels], lengths * is_voiced)
+        shortest = np.clip(durations.sum() / 30, *_SHORTEST_SPEAKER)
+        real = (durations >= shortest) & (voiced >= _LEAST_VOICED * durations)
         real[voiced.argmax()] = True
         merged = summed(prints, people)
         people = renumbered(_nearest(merged, merged[real])[people])
@@ -152,32 +149,13 @@ class _Diarizer:
         labels, prints = self._people(renumbered(labels))
         if count.most and len(prints) > count.most:
             durations = np.bincount(labels, self._local.lengths)
-            labels = so_many_people(prints * (durations / prints[:, 0])[:, None], count.most)[labels]
+            labels = fewer_people(prints * (durations / prints[:, 0])[:, None], count.most)[labels]
         elif len(prints) < count.fewest:
             pieces = self._look(_CROP_BLOCKS)
-            labels = so_many_people(_prints(self._segments), count.fewest)[pieces]
+            people = np.array([np.bincount(labels[blocks]).argmax() for blocks in groups(pieces).values()])
+            labels = more_people(_prints(self._segments), renumbered(people), count.fewest)[pieces]
         refined = renumbered(self._refiner.refined(labels, _ROUNDS[1]))
         return refined if refined.max() + 1 >= count.fewest else labels
-
-
-def _overlap_labels(local: LocalSpeech, labels: Ints) -> Ints:
-    """Whoever speaks over another is who their track is nearby; failing that, the nearest other person."""
-    chosen = np.full(len(local.overlaps), -1)
-    centres, members = local.blocks.mean(axis=1), groups(local.tracks)
-    # Tracks with the most speech of their own choose first.
-    for index in np.argsort(
-        [-len(members.get(track, ())) for track in local.overlap_tracks.tolist()], kind="stable"
-    ):
-        (start, end), track = local.overlaps[index], local.overlap_tracks[index]
-        others = slice(max(0, index - 3), index + 4)
-        taken = chosen[others][(local.overlaps[others, 0] < end) & (local.overlaps[others, 1] > start)]
-        place = np.searchsorted(centres, start)
-        near = np.arange(max(0, place - 500), min(len(centres), place + 500))
-        near = near[(labels[near, None] != taken).all(axis=1)]
-        if len(near):
-            distances = np.abs(centres[near] - (start + end) / 2) + 1e9 * (local.tracks[near] != track)
-            chosen[index] = labels[near[distances.argmin()]]
-    return chosen
 
 
 def diarize(activity: Flags, listener: Listener, count: Count) -> list[Cluster]:
@@ -187,5 +165,5 @@ def diarize(activity: Flags, listener: Listener, count: Count) -> list[Cluster]:
     diarizer = _Diarizer(local, listener)
     labels = diarizer.labels(count)
     spans = np.concatenate([local.blocks, local.overlaps])
-    everyone = groups(np.concatenate([labels, _overlap_labels(local, labels)]))
+    everyone = groups(np.concatenate([labels, overlap_labels(local, labels)]))
     return [Cluster(spans[everyone[label]], some) for label, some in enumerate(diarizer.segments(labels))]

@@ -68,17 +68,22 @@ def merge_closest(
     return renumbered(labels)
 
 
+def adding(rows: Floats) -> Callable[[int, int], None]:
+    """A `merge` for clusters that are those rows."""
+
+    def merge(kept: int, gone: int) -> None:
+        rows[kept] += rows[gone]
+
+    return merge
+
+
 def agglomerate(
     statistics: Floats, distance: Distance, limit: float, fewest: int = 1, most: int | None = None
 ) -> Ints:
     """`merge_closest` for clusters that are each one row of statistics."""
     rows = statistics.copy()
-
-    def merge(kept: int, gone: int) -> None:
-        rows[kept] += rows[gone]
-
     return merge_closest(
-        len(rows), lambda one, others: distance(rows[one], rows[others]), merge, limit, fewest, most
+        len(rows), lambda one, others: distance(rows[one], rows[others]), adding(rows), limit, fewest, most
     )
 
 
