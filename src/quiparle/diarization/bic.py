@@ -22,6 +22,7 @@ _LINEAR_PENALTY = {True: 1.3, False: 2.0}
 _CLUSTER_PENALTY = {True: 3.1, False: 9.0}
 """Lambda of the two clusterings, with full and with diagonal covariances."""
 
+_REPLAY_PENALTY = 0.3
 _LINKED_FRAMES = 3500
 _COMPONENTS = 8
 _TRAINING_BLOCKS = 1500
@@ -46,12 +47,19 @@ def _clusters(sums: Floats, family: Gaussians, count: Count) -> Ints:
     linear = linear_clusters(segments, family, _LINEAR_PENALTY[family.full])
     if linear[-1] + 1 >= count.fewest:
         labels, segments = linear[labels], summed(segments, linear)
-    distance = partial(family.bic, penalty=_CLUSTER_PENALTY[family.full])
     parts = parts_of(segments[:, 0])
     if not parts.any():
-        return agglomerate(segments, distance, 0, count.fewest, count.most)[labels]
-    local = by_part(parts, lambda some: agglomerate(segments[some], distance, 0, count.fewest))
+        return _hierarchical(segments, family, count)[labels]
+    local = by_part(parts, lambda some: _hierarchical(segments[some], family, Count(count.fewest)))
     return _linked(summed(segments, local), family, count)[local][labels]
+
+
+def _hierarchical(segments: Floats, family: Gaussians, count: Count) -> Ints:
+    """A sound that is played again, such as an advert, is no new evidence, and counts once."""
+    sounds = agglomerate(segments, partial(family.bic, penalty=_REPLAY_PENALTY), 0, count.fewest)
+    once = summed(segments, sounds) / np.bincount(sounds)[:, None]
+    distance = partial(family.bic, penalty=_CLUSTER_PENALTY[family.full])
+    return agglomerate(once, distance, 0, count.fewest, count.most)[sounds]
 
 
 def _linked(clusters: Floats, family: Gaussians, count: Count) -> Ints:

@@ -16,7 +16,7 @@ from quiparle.diarization.clusters import Cluster, Listener, Segment
 from quiparle.diarization.count import Count
 from quiparle.diarization.local import LocalSpeech
 from quiparle.diarization.overlaps import overlap_labels
-from quiparle.diarization.people import Evidence, same_people, shared_frames, squares_of
+from quiparle.diarization.people import Evidence, evidence_from, same_people, shared_frames
 from quiparle.diarization.refinement import Refiner
 from quiparle.stats.agglomeration import by_part, groups, renumbered, summed
 from quiparle.stats.vectors import unit
@@ -123,9 +123,8 @@ class _Diarizer:
         def evidence(some: Ints) -> Evidence:
             blocks = np.concatenate([members[label] for label in some.tolist()])
             own = np.searchsorted(some, labels[blocks])
-            return Evidence(
-                prints[some],
-                squares_of([looks[label] for label in some.tolist()]),
+            return evidence_from(
+                [looks[label] for label in some.tolist()],
                 summed(self._refiner.sums[blocks], own).astype(np.float64),
                 self._listener.shifts([self._frames(members[label]) for label in some.tolist()]),
                 shared_frames(self._local.tracks[blocks], lengths[blocks], own),

@@ -9,12 +9,14 @@ from quiparle.arrays import Floats, Ints
 from quiparle.diarization.refinement import FAMILY
 from quiparle.stats.agglomeration import average_linkage, by_part, groups, merge_closest
 from quiparle.stats.subspace import cross_likelihood_ratios
+from quiparle.stats.vectors import unit
 from quiparle.voiceprints.model import Linkage, similarity
 
 _UNRELATED = 0.1  # clusters less similar than this are not worth a closer look
 _USUAL_COHERENCE = 0.55
 _USUAL_FRAMES, _PLENTY_OF_FRAMES = 500, 3000
 _RELEVANCE = 8
+_REPLAYED = 0.87
 
 
 @dataclass
@@ -68,9 +70,21 @@ class Evidence:
         return scores
 
 
-def squares_of(prints: Sequence[Floats]) -> Floats:
-    """`Evidence.squares`, from the voiceprints of each cluster's segments."""
-    return np.array([[(some[:, 0] ** 2).sum(), (some[:, 1:] ** 2).sum()] for some in prints])
+def evidence_from(looks: Sequence[Floats], spectra: Floats, shifts: Floats, shared: Floats) -> Evidence:
+    """`looks` has the voiceprints of each cluster's segments.
+
+    A sound that is played again, such as an advert, is no new evidence, and counts once.
+    """
+    fresh = []
+    for some in looks:
+        directions = unit(some[:, 1:])
+        fresh.append(some[~np.tril(directions @ directions.T > _REPLAYED, -1).any(axis=1)])
+    prints = np.stack([some.sum(axis=0) for some in fresh])
+    shares = prints[:, :1] / np.array([some[:, :1].sum(axis=0) for some in looks])
+    squares = np.array([[(some[:, 0] ** 2).sum(), (some[:, 1:] ** 2).sum()] for some in fresh])
+    return Evidence(
+        prints, squares, spectra * shares, shifts * shares[..., None], shared * np.minimum(shares, shares.T)
+    )
 
 
 def shared_frames(tracks: Ints, lengths: Ints, labels: Ints) -> Floats:
