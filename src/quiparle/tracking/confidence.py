@@ -35,7 +35,7 @@ def _presence(ratios: Floats, people: Ints, frames: Floats, speech: int) -> Floa
         if not (sure := chances >= _SURE).any():
             break
         unexplained = np.maximum(speech - frames[sure].sum() - frames, 0)
-        strangers = (enrolled - sure.sum()) * (1 / sure.sum() + unexplained / frames[sure].sum())
+        strangers = (enrolled - sure.sum()) * (0.5 / sure.sum() + unexplained / frames[sure].sum())
         scarcity = np.minimum(strangers / strangers_among(enrolled), 1)[:, None]
         discounted = ratios - _HEARD_ELSEWHERE * np.isin(np.arange(enrolled), people[sure])
         chances = np.where(sure, chances, probabilities(discounted, enrolled, scarcity)[rows, people])

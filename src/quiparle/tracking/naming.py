@@ -21,6 +21,7 @@ _LOOKS = 8
 PURE = 0.8
 _SHORTLIST = 4
 _LAG = 0.5
+_LEANING = 2.0
 _DISSENT = 3.0
 """The log likelihood ratio by which a segment must prefer another identity to its cluster's."""
 
@@ -85,7 +86,7 @@ class _Identifier:
 
         A segment is too short to prove an identity alone. It votes for one, and those that agree are
         identified together. Picking the segments that resemble someone flatters any voice, so the name
-        holds only if the rest of the cluster is clearly not theirs.
+        holds only if it fits them clearly better than the rest of the cluster.
         """
         profiles = np.stack([segment.profile for segment in cluster.segments])
         evidence = self._compare(profiles, self._known[np.argsort(-ratios)[:_SHORTLIST]])
@@ -100,7 +101,11 @@ class _Identifier:
         people, confidences = _identities(own, self._threshold)
         rests = np.stack([np.delete(parts, part, axis=0).sum(axis=0) for part in range(len(parts))])
         elsewhere = self._compare(rests, self._known[people]).diagonal()
-        apart = np.where(people == UNKNOWN, own[:, person] < 0, elsewhere < own.max(axis=1) - _APART)[votes]
+        apart = np.where(people == UNKNOWN, own[:, person] < 0, elsewhere < own.max(axis=1) - _APART)
+        surest, one_name = confidences.argmax(), len(set(people.tolist()) - {UNKNOWN}) == 1
+        if person == UNKNOWN and one_name and apart[surest] and elsewhere[surest] > _LEANING:
+            votes[:] = surest  # one voice, heard well in places and badly in others
+        apart = apart[votes]
         return np.where(apart, people[votes], usual[0]), np.where(apart, confidences[votes], usual[1])
 
 
