@@ -60,6 +60,15 @@ def test_options_may_stand_between_the_inputs(sample, tmp_path):
     assert len(list(tmp_path.glob("*.json"))) == 2
 
 
+def test_many_short_files_come_out_in_order_and_alike(sample, tmp_path, capsys):
+    copies = [str(shutil.copy(sample, tmp_path / f"{number}.opus")) for number in range(10)]
+    Path(copies[4]).write_text("not audio")
+    assert main([*DIARIZE, *copies, "--format", "json"]) == 1
+    results = list(map(json.loads, capsys.readouterr().out.splitlines()))
+    assert "".join(result["recording"]["name"] for result in results) == "012356789"
+    assert all(result["turns"] == results[0]["turns"] for result in results)
+
+
 def test_standard_input(sample):
     output, _ = start(*DIARIZE, "-", "--format", "json", stdin=subprocess.PIPE).communicate(
         sample.read_bytes()

@@ -15,7 +15,7 @@ LAYERS = [  # from the top; a module may import from its own line's other packag
     "voiceprints acoustics",
     "scoring networks formats",
     "audio stats",
-    "timeline parallel folders options arrays result errors",
+    "timeline batches parallel folders options arrays result errors",
 ]
 RANKS = {name: rank for rank, name in enumerate(" ".join(LAYERS).split())}
 

@@ -5,6 +5,7 @@ Each is loaded once and stays loaded.
 
 import logging
 import os
+import threading
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from quiparle.voiceprints.gmm import Gmm
 from quiparle.voiceprints.model import VoiceModel
 
 log = logging.getLogger("quiparle")
+_loading = threading.Lock()  # threads that ask together get one copy
 
 
 def _stamp(name: StrPath, role: str) -> tuple[Path, int]:
@@ -47,13 +49,10 @@ def _best_voices(threads: int) -> VoiceModel:
         return _campplus(threads)
     except ModelError as error:
         log.warning(f"using the voice model gmm, as {error}; `quiparle download` fetches the better campplus")
-        return voice_model("gmm", threads)
+        return _named_voices("gmm", threads)
 
 
-def voice_model(choice: StrPath | None, threads: int) -> VoiceModel:
-    choice = choice or os.environ.get("QUIPARLE_VOICE_MODEL")
-    if not choice:
-        return _best_voices(threads)
+def _named_voices(choice: StrPath, threads: int) -> VoiceModel:
     if choice != "campplus":
         role = "voice model; give campplus, gmm or a file"
         return _voices_from(*_stamp(world.BUNDLED if choice == "gmm" else choice, role), threads)
@@ -61,6 +60,12 @@ def voice_model(choice: StrPath | None, threads: int) -> VoiceModel:
         return _campplus(threads)
     except ModelError as error:
         raise ModelError(f"{error}; run `quiparle download`, or use --voice-model gmm") from None
+
+
+def voice_model(choice: StrPath | None, threads: int) -> VoiceModel:
+    choice = choice or os.environ.get("QUIPARLE_VOICE_MODEL")
+    with _loading:
+        return _named_voices(choice, threads) if choice else _best_voices(threads)
 
 
 @cache
@@ -79,14 +84,15 @@ def _best_segmenter(threads: int) -> Segmenter | None:
 
 def segmenter(method: str | None, threads: int) -> Segmenter | None:
     """None for the methods that need none."""
-    if method is None:
-        return _best_segmenter(threads)
-    if method not in METHODS:
+    if method not in (None, *METHODS):
         raise UsageError(f'no method is called "{method}"; choose from {", ".join(METHODS)}')
-    try:
-        return _neural(threads) if method == "neural" else None
-    except ModelError as error:
-        raise ModelError(f"{error}; run `quiparle download`, or use --method bic") from None
+    with _loading:
+        if method != "neural":
+            return None if method else _best_segmenter(threads)
+        try:
+            return _neural(threads)
+        except ModelError as error:
+            raise ModelError(f"{error}; run `quiparle download`, or use --method bic") from None
 
 
 @lru_cache(maxsize=4)
@@ -96,7 +102,8 @@ def _events_from(path: Path, date: int, threads: int) -> network.EventsModel:
 
 def events_model(choice: StrPath | None, threads: int) -> network.EventsModel:
     chosen = choice or os.environ.get("QUIPARLE_EVENTS_MODEL") or network.BUNDLED
-    return _events_from(*_stamp(chosen, "events model"), threads)
+    with _loading:
+        return _events_from(*_stamp(chosen, "events model"), threads)
 
 
 def forget_fallbacks() -> None:

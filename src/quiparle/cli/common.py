@@ -3,7 +3,8 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 from quiparle.cli import report
@@ -44,6 +45,13 @@ def add_pipeline_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--keep-music", action="store_true", help="treat singing and chant as speech")
     add_threads(group)
     add_library(group)
+
+
+def add_word_options(group: argparse._ActionsContainer) -> None:
+    add = group.add_argument
+    add("--language", help="a code or an English name (default: detected for each speaker)")
+    add("--model", help="a Whisper checkpoint or a recogniser's folder (default: openai/whisper-small)")
+    add("--vocabulary", metavar="FILE", help="names and terms to spell right, one on each line")
 
 
 def add_threshold(parser: argparse._ActionsContainer) -> None:
@@ -102,18 +110,39 @@ def progress_bar(title: str) -> Iterator[Progress]:
         yield show
 
 
+def _size(file: str) -> int:
+    """0 for standard input, and for what will fail to open."""
+    try:
+        return 0 if file == "-" else Path(file).stat().st_size
+    except (OSError, ValueError):
+        return 0
+
+
 def run_each(
-    arguments: argparse.Namespace, job: Callable[[str, Progress], Result], also_read: Sequence[str] = ()
+    arguments: argparse.Namespace,
+    job: Callable[[str, Progress], Result],
+    also_read: Sequence[str] = (),
+    *,
+    together: bool = True,
 ) -> int:
-    """Run a job on each input. One that fails is reported, and the others still run."""
-    files = list(dict.fromkeys(arguments.files))
+    """Run a job on each input, short ones `together`. One that fails is reported; the rest go on."""
+    from quiparle.batches import is_small, side_by_side
+    from quiparle.parallel import thread_count
+
+    sizes = {file: _size(file) for file in arguments.files}
+    files, total, threads = list(sizes), sum(sizes.values()), thread_count(arguments.threads)
     outputs, status = Outputs(arguments, files, also_read), 0
-    for number, file in enumerate(files, 1):
-        try:
-            with progress_bar(file if len(files) == 1 else f"{number}/{len(files)} {file}") as progress:
-                result = job(file, progress)
-            outputs.emit(file, result, audio=file, stream=arguments.stream)
-        except (AudioError, OutputError) as error:
-            report(error)
-            status = 1
+
+    def small(file: str) -> bool:
+        return together and is_small(sizes[file], total, threads)
+
+    with closing(side_by_side(job, files, small, threads)) as started:
+        for number, (file, outcome) in enumerate(started, 1):
+            try:
+                with progress_bar(file if len(files) == 1 else f"{number}/{len(files)} {file}") as progress:
+                    result = outcome(progress)
+                outputs.emit(file, result, audio=file, stream=arguments.stream)
+            except (AudioError, OutputError) as error:
+                report(error)
+                status = 1
     return status

@@ -15,10 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler whose workers see these paths")
     parser.add_argument("--stream", type=int, metavar="N", help="the audio stream to read, counting from 0")
     common.add_threshold(parser)
-    words = parser.add_argument_group("words", "With --transcribe, as for `quiparle transcribe`.")
-    words.add_argument("--language")
-    words.add_argument("--model")
-    words.add_argument("--vocabulary", metavar="FILE")
+    common.add_word_options(parser.add_argument_group("words", "With --transcribe."))
     common.add_pipeline_options(parser)
 
 

@@ -8,14 +8,7 @@ from quiparle.cli.outputs import add_output_options
 
 def configure(parser: argparse.ArgumentParser) -> None:
     common.add_inputs(parser)
-    group = parser.add_argument_group("words")
-    group.add_argument("--language", help="a code or an English name (default: detected for each speaker)")
-    group.add_argument(
-        "--model", help="a Whisper checkpoint, by hub name or folder (default: openai/whisper-small)"
-    )
-    group.add_argument(
-        "--vocabulary", metavar="FILE", help="names and terms to spell right, one on each line"
-    )
+    common.add_word_options(parser.add_argument_group("words"))
     common.add_speaker_options(parser)
     add_output_options(parser)
     common.add_pipeline_options(parser)
@@ -30,4 +23,5 @@ def run(arguments: argparse.Namespace) -> int:
         arguments,
         lambda file, progress: transcribe(file, progress=progress, **options),
         also_read=[arguments.vocabulary] if arguments.vocabulary else [],
+        together=False,  # the recogniser fills the cores by itself
     )

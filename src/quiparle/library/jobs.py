@@ -1,7 +1,5 @@
 """The work on one file. It needs nothing of the library, so it may run on another machine."""
 
-import threading
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,13 +10,10 @@ from quiparle.library.envelope import Metered, digest
 from quiparle.library.profiles import IndexingModel
 from quiparle.library.scanning import File
 from quiparle.options import Progress, no_progress
-from quiparle.parallel import one_thread
 from quiparle.pipeline import Pipeline, Survey
 from quiparle.result import Result
 
 Settings = dict[str, Any]
-
-_loading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -46,7 +41,7 @@ class Outcome:
     transcript: Result | None
 
 
-def _examined(job: Job, pipeline: Pipeline, side_by_side: bool) -> Outcome:
+def _examined(job: Job, pipeline: Pipeline) -> Outcome:
     survey = transcript = None
     with open_audio(job.file.path, stream=job.turns.get("stream")) as file:
         audio = Metered(file)
@@ -54,8 +49,7 @@ def _examined(job: Job, pipeline: Pipeline, side_by_side: bool) -> Outcome:
             for _ in audio.blocks():
                 pass
         if job.redo_turns or digest(audio.envelope) != job.sound:
-            with one_thread() if side_by_side else nullcontext():
-                survey = pipeline.survey(audio)
+            survey = pipeline.survey(audio)
         turns = survey.result if survey else job.known
         if job.words is not None and turns and (job.redo_words or digest(audio.envelope) != job.sound):
             from quiparle.transcription import load_recogniser
@@ -73,18 +67,14 @@ def examine(
     model: IndexingModel,
     threads: int,
     progress: Progress = no_progress,
-    *,
-    side_by_side: bool = False,
 ) -> Outcome | QuiparleError:
-    """`side_by_side` jobs take one thread each, of the `threads` that share the models."""
     options = {name: value for name, value in job.turns.items() if name != "stream"}
     try:
         pipeline = Pipeline(voice_model=model.source, threads=threads, progress=progress, **options)
-        with _loading:
-            pipeline.load(voices=True)
+        pipeline.load(voices=True)
         if (found := pipeline.voices.fingerprint) != model.fingerprint:
             raise ModelError(f"the voice model is {found} here, and {model.fingerprint} in the library")
-        return _examined(job, pipeline, side_by_side)
+        return _examined(job, pipeline)
     except AudioError as error:
         return error
     except Exception as error:  # whatever one file does, a night's run goes on

@@ -3,65 +3,38 @@
 import importlib
 import logging
 import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial
-from itertools import count, groupby
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import count
 from typing import Any
 
+from quiparle.batches import in_order, is_small, side_by_side
 from quiparle.errors import AudioError, QuiparleError
 from quiparle.formats.labels import one_line
 from quiparle.library.jobs import Job, Outcome, examine
 from quiparle.library.profiles import IndexingModel
 from quiparle.options import Progress
+from quiparle.parallel import one_thread
 from quiparle.pipeline import own_threads
 
 Done = tuple[Job, Outcome | QuiparleError]
 
 log = logging.getLogger("quiparle")
-_AHEAD_PER_THREAD = 8
 _AHEAD_ON_A_CLUSTER = 2000
-
-
-def _in_order(jobs: Iterable[Job], submit: Callable[[Job], Any], ahead: int) -> Iterator[tuple[Job, Any]]:
-    started = deque[tuple[Job, Any]]()
-    for job in jobs:
-        started.append((job, submit(job)))
-        if len(started) > ahead:
-            yield started.popleft()
-    while started:
-        yield started.popleft()
 
 
 def locally(
     jobs: Iterable[Job], model: IndexingModel, size: int, threads: int, progress: Progress
 ) -> Generator[Done]:
     """`size` is that of all the files. One that is a small part of it gets one thread, beside others."""
-    stopped = threading.Event()
-
-    def heed(*_: object) -> None:
-        if stopped.is_set():
-            raise CancelledError
-
-    def is_small(job: Job) -> bool:
-        return threads > 1 and job.words is None and job.file.size * 4 * threads <= size
-
-    with own_threads(), ThreadPoolExecutor(threads) as pool:
-        submit = partial(
-            pool.submit, partial(examine, model=model, threads=threads, progress=heed, side_by_side=True)
-        )
-        try:
-            for small, run in groupby(jobs, is_small):
-                if small:
-                    started = _in_order(run, submit, _AHEAD_PER_THREAD * threads)
-                    yield from ((job, future.result()) for job, future in started)
-                else:
-                    yield from ((job, examine(job, model, threads, progress)) for job in run)
-        finally:
-            stopped.set()
-            pool.shutdown(cancel_futures=True)
+    started = side_by_side(
+        lambda job, progress: examine(job, model, threads, progress),
+        jobs,
+        lambda job: job.words is None and is_small(job.file.size, size, threads),
+        threads,
+    )
+    with own_threads(), closing(started):
+        yield from ((job, outcome(progress)) for job, outcome in started)
 
 
 class _Notices(logging.Handler):
@@ -82,7 +55,8 @@ def _on_a_worker(job: Job, model: IndexingModel) -> tuple[Outcome | QuiparleErro
 
     log.addHandler(notices := _Notices())
     try:
-        return examine(job, model, get_worker().state.nthreads, side_by_side=True), notices.lines
+        with one_thread():
+            return examine(job, model, get_worker().state.nthreads), notices.lines
     finally:
         log.removeHandler(notices)
 
@@ -125,7 +99,7 @@ def on_cluster(jobs: Iterable[Job], model: IndexingModel, client: Any) -> Genera
         return client.submit(_on_a_worker, job, model, pure=False, priority=-next(numbers))
 
     try:
-        for job, future in _in_order(jobs, submit, _AHEAD_ON_A_CLUSTER):
+        for job, future in in_order(jobs, submit, _AHEAD_ON_A_CLUSTER):
             try:
                 outcome, notices = future.result()
             except KilledWorker:
