@@ -14,11 +14,10 @@ from statistics import median
 
 from corpus import recordings, splice, write_wav
 from tables import machine, markdown
-from timing import Cost, RunError, peer_python, quiparle, run
+from timing import Cost, RunError, add_peer_option, peer_python, quiparle, run
 
 from quiparle.audio.decode import read_audio
 from quiparle.errors import QuiparleError
-from quiparle.folders import cache_folder
 from quiparle.scoring import DiarizationScore, Report, score_diarization
 
 SENKO = "--no-binary", "senko", "senko==0.2.2"  # its wheel crashes on a CPU without AVX-512
@@ -171,13 +170,7 @@ def _parse() -> argparse.Namespace:
     )
     add("--threads", type=int, metavar="N", help="for quiparle; senko takes every core")
     add("--minutes", type=float, default=60, help="the length of the timed recording (default: 60)")
-    add(
-        "--peer-env",
-        type=Path,
-        default=cache_folder() / "peers" / "senko",
-        metavar="DIR",
-        help="senko's virtual environment, made if absent (default: in quiparle's cache)",
-    )
+    add_peer_option(parser, "senko")
     arguments = parser.parse_args()
     if arguments.voice_model == "gmm":
         parser.error("the row campplus needs a CAM++ file, not gmm; unset QUIPARLE_VOICE_MODEL")

@@ -1,5 +1,6 @@
 """Runs a process, and measures its wall time and peak memory. POSIX only."""
 
+import argparse
 import os
 import signal
 import subprocess
@@ -41,6 +42,18 @@ def run(command: Sequence[object]) -> Cost:
 
 def quiparle(*words: object) -> Cost:
     return run([sys.executable, "-m", "quiparle", *words])
+
+
+def add_peer_option(parser: argparse.ArgumentParser, peer: str) -> None:
+    from quiparle.folders import cache_folder  # not at the top: this file also runs without site-packages
+
+    parser.add_argument(
+        "--peer-env",
+        type=Path,
+        default=cache_folder() / "peers" / peer,
+        metavar="DIR",
+        help=f"{peer}'s virtual environment, made if absent (default: in quiparle's cache)",
+    )
 
 
 def peer_python(folder: Path, *pip_arguments: str) -> Path:

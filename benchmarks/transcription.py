@@ -9,13 +9,12 @@ from pathlib import Path
 from corpus import AUDIO_SUFFIXES, write_wav
 from recogniser_french import SOUNDS, prompts
 from tables import machine, markdown
-from timing import Cost, RunError, peer_python, quiparle, run
+from timing import Cost, RunError, add_peer_option, peer_python, quiparle, run
 
 from quiparle import formats
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.errors import QuiparleError, UsageError
-from quiparle.folders import cache_folder
 from quiparle.formats.tables import read_table
 from quiparle.parallel import thread_count
 from quiparle.result import Event, Recording, Result, Speaker, Word
@@ -145,13 +144,7 @@ def _parse() -> argparse.Namespace:
     add("--language", metavar="CODE", help="told to every system (default: each detects it)")
     add("--voice-model", metavar="PATH", help="for quiparle")
     add("--threads", type=int, metavar="N", help="default: every core")
-    add(
-        "--peer-env",
-        type=Path,
-        default=cache_folder() / "peers" / "faster-whisper",
-        metavar="DIR",
-        help="faster-whisper's virtual environment, made if absent (default: in quiparle's cache)",
-    )
+    add_peer_option(parser, "faster-whisper")
     arguments = parser.parse_args()
     if not set(arguments.only.split(",")) <= set(ROWS):
         parser.error(f"--only takes some of {','.join(ROWS)}")

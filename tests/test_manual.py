@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,25 @@ def test_formats_page(checkout):
     run_python("docs/formats.md")
     assert "<v Grace Hopper>" in Path("talk.vtt").read_text()
     assert "bread" in Path("talk.srt").read_text()
+
+
+def test_scoring_page(checkout, capsys):
+    [truth] = quiparle.read("samples/interview.stm")
+    named = replace(
+        truth, speakers=tuple(replace(one, name=one.id, confidence=0.9) for one in truth.speakers)
+    )
+    for folder in "references", "results", "hmm", "swgm", "clips":
+        Path(folder).mkdir()
+    shutil.copy("samples/interview.rttm", "references")
+    shutil.copy("samples/interview.opus", "clips/host.opus")
+    shutil.copy("samples/interview.stm", "talk.stm")
+    for file in "results/interview.json", "hmm/interview.json", "swgm/interview.json", "talk.json":
+        quiparle.write(named, file)
+    assert {main(words) for words in commands("docs/scoring.md")} == {0}
+    assert "<svg" in Path("det.svg").read_text("utf-8")
+    capsys.readouterr()
+    run_python("docs/scoring.md")
+    assert capsys.readouterr().out == "0.0 0.0\n"
 
 
 def test_every_command_and_function_is_listed():

@@ -2,13 +2,12 @@
 
 import importlib
 import json
-import re
-import shlex
 import sys
 
 import numpy as np
 import pytest
 from acoustics.sounds import RATE, SAMPLE, at_level, clapping, jingle, telephone
+from manual import commands, run_python
 
 from quiparle.api.recordings import events
 from quiparle.audio.decode import read_audio
@@ -100,13 +99,12 @@ def test_examples_of_the_manual(talk, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     for name in "show.opus", "chant.opus":
         (tmp_path / name).write_bytes(encode(np.r_[jingle(6), talk], "opus"))
-    page = (ROOT / "docs" / "events.md").read_text(encoding="utf-8")
-    for command in re.findall(r"^quiparle (.*)", page, re.MULTILINE):
-        assert main([*shlex.split(command, comments=True), "--method", "bic"]) == 0
+    for words in commands("docs/events.md"):
+        assert main([*words, "--method", "bic"]) == 0
     assert json.loads((tmp_path / "show.json").read_text())["events"][0]["kind"] == "music"
     assert (tmp_path / "show.tsv").read_text().splitlines()[1].startswith("music\t0.000")
     capsys.readouterr()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    run_python("docs/events.md")
     assert capsys.readouterr().out.startswith("music 0.0")
 
 

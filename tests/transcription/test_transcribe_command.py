@@ -1,11 +1,11 @@
 import os
 import re
-import shlex
 import shutil
 import wave
 from pathlib import Path
 
 import pytest
+from manual import ROOT, commands, run_python
 
 from quiparle import formats
 from quiparle.audio.decode import read_audio
@@ -13,8 +13,7 @@ from quiparle.cli import main
 from quiparle.pipeline import Pipeline
 from quiparle.transcription import load_recogniser
 
-ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/transcription.md").read_text("utf-8")
+PAGE = "docs/transcription.md"
 
 
 @pytest.fixture(autouse=True)
@@ -28,8 +27,8 @@ def folder(checkpoint, tmp_path, monkeypatch):
 
 def test_commands_of_the_manual_give_a_transcript_by_speaker(capsys):
     Path("terms.txt").write_text("Quiparle\n")
-    for command in re.findall(r"^quiparle (.*)", PAGE, re.M):
-        assert main(shlex.split(command)) == 0
+    for words in commands(PAGE):
+        assert main(words) == 0
     assert "cpWER" in capsys.readouterr().out
     assert "morning" in Path("interview.srt").read_text("utf-8")
     (result,) = formats.read("interview.json")
@@ -40,7 +39,7 @@ def test_commands_of_the_manual_give_a_transcript_by_speaker(capsys):
 
 
 def test_python_example_of_the_manual_prints_timed_words(capsys):
-    exec(re.search(r"```python\n(.*?)```", PAGE, re.S)[1], {})
+    run_python(PAGE)
     assert re.search(r"^\d+\.\d+ S1 morning", capsys.readouterr().out, re.M)
 
 
