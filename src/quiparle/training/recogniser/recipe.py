@@ -87,11 +87,10 @@ class Recipe:
             }
         )
 
-    def model(self, trained: Trained, language: Language, *, adapted_genders: bool = False) -> Model:
+    def model(self, trained: Trained, language: Language) -> Model:
+        """A speaker's transform already accounts for gender, so only the first pass has models for it."""
         plain = self.acoustics(trained.plain, gender=True)
-        return Model(
-            plain, self.acoustics(trained.adaptive, gender=adapted_genders), trained.adaptation, language
-        )
+        return Model(plain, self.acoustics(trained.adaptive, gender=False), trained.adaptation, language)
 
     def discriminated(self, model: Model, supervised: Trained) -> Model:
         lattices = discriminative.rivals(self.moves, supervised.adaptive, self.transcripts)
