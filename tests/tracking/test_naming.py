@@ -78,6 +78,17 @@ def test_more_speech_is_more_evidence_and_a_scrap_is_none():
     assert 0 < scrap < 1.5 < some < much
 
 
+def test_a_microphone_that_everyone_shares_is_no_evidence():
+    microphone, *voices = np.eye(8)
+    known = np.zeros((6, 2, 9), np.float32)
+    known[:, 0] = [10 * np.r_[1, unit(2 * voice + microphone)] for voice in voices[:6]]
+    heard = np.zeros((2, 2, 9), np.float32)
+    heard[:, 0] = known[0, 0], 10 * np.r_[1, unit(2 * voices[6] + microphone)]
+    plain, (own, stranger) = (CALIBRATION.log_ratios(heard, known, cohort=on)[:, 0] for on in (False, True))
+    assert stranger < plain[1] - 1.5 and own > 15
+    assert CALIBRATION.log_ratios(heard, known[:2], cohort=True)[:, 0] == pytest.approx(plain)
+
+
 def test_a_band_meets_its_like_or_else_the_other():
     known = np.stack([profile(BOB, 10) + profile(ADA, 10, band=1), profile(ADA, 10, band=1)])
     [[has_wide, only_narrow]] = CALIBRATION.log_ratios(profile(ADA, 10)[None], known)

@@ -58,7 +58,7 @@ def weighed(
         own.append(calibration.log_ratios(profiles, gallery.profiles[[person]])[:, 0])
         pooled.append(profiles.sum(axis=0))
         frames.append(sum(np.diff(stretch.spans).sum() for stretch in stretches))
-    ratios = calibration.log_ratios(np.stack(pooled), gallery.profiles)
+    ratios = calibration.log_ratios(np.stack(pooled), gallery.profiles, cohort=True)
     present = _presence(ratios, np.array(list(proposed)), np.array(frames), speech)
     return [
         Voice(stretch.spans, gallery.names[person], confidence)

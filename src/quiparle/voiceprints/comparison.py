@@ -18,6 +18,7 @@ FORMAT = 1
 
 _UNHEARD = -50
 _CAST = 20
+_FEW, _CHANCE, _MOST_LIKENESS = 2, 0.08, 0.08
 
 
 def bundled(voices: VoiceModel) -> Path:
@@ -34,7 +35,21 @@ def _certainty(prints: Floats) -> Floats:
     return np.sqrt(prints[:, 0] / (prints[:, 0] + 1))
 
 
-def trial_terms(heard: Floats, known: Floats, condition: str, voices: VoiceModel) -> list[Floats]:
+def _likeness(scores: Floats) -> Floats:
+    """By how much each voice resembles the general run of some people, the one most like it aside.
+
+    A stranger's scores lie around 0, unless they share the people's microphone, room or accent.
+    """
+    others = scores.shape[1] - 1
+    if others < 2:
+        return np.zeros((len(scores), 1), np.float32)
+    usual = np.median(np.sort(scores, axis=1)[:, :-1], axis=1, keepdims=True)
+    return np.clip(usual * others / (others + _FEW) - _CHANCE, 0, _MOST_LIKENESS)
+
+
+def trial_terms(
+    heard: Floats, known: Floats, condition: str, voices: VoiceModel, *, cohort: bool = False
+) -> list[Floats]:
     """What is weighed for each pair of voiceprints.
 
     If a person's own scores lie d above the strangers', the log ratio goes as d × score - d² / 2. Here d
@@ -42,13 +57,18 @@ def trial_terms(heard: Floats, known: Floats, condition: str, voices: VoiceModel
     """
     band: Band = "wide" if condition == "wide" else "narrow"
     scores = voices.placed(heard[:, 1:], band) @ voices.placed(known[:, 1:], band).T
+    if cohort and condition == "wide":  # all telephone voices are alike, which the weights allow for
+        scores = scores - _likeness(scores)
     certainty = np.outer(_certainty(heard), _certainty(known))
     return [certainty * scores, certainty**2]
 
 
 def strangers_among(enrolled: int) -> int:
-    """How many strangers a voice might be: as many as are enrolled, and a recording's cast besides."""
-    return enrolled + _CAST
+    """How many strangers a voice might be: as many as are enrolled, and a recording's cast besides.
+
+    Among thousands, they count up to four times: the closest lookalike scores higher than calibrated.
+    """
+    return round(enrolled * min(1 + enrolled / 1500, 4)) + _CAST
 
 
 def probabilities(log_ratios: Floats, enrolled: int, scarcity: Floats | float = 1.0) -> Floats:
@@ -104,11 +124,12 @@ class Calibration:
         stored = {"format": FORMAT, "model": self.voices.fingerprint, "weights": self.weights}
         return json.dumps(stored, indent=1) + "\n"
 
-    def log_ratios(self, heard: Floats, known: Floats) -> Floats:
+    def log_ratios(self, heard: Floats, known: Floats, *, cohort: bool = False) -> Floats:
         """[heard, known] for two stacks of profiles: the evidence that they are one person.
 
         Each band that was heard meets the same band of the known voice, or else its other one. The
-        better of the two counts.
+        better of the two counts. If the known are a `cohort` of different people, not picked for their
+        resemblance, then what a voice has in common with them all is no evidence.
         """
         ratios = np.full((len(heard), len(known)), _UNHEARD, np.float32)
         for ours, theirs in product(range(len(BANDS)), repeat=2):
@@ -118,7 +139,9 @@ class Calibration:
             )
             if len(rows) and len(columns):
                 name, cells = condition(BANDS[ours], BANDS[theirs]), np.ix_(rows, columns)
-                terms = trial_terms(heard[rows, ours], known[columns, theirs], name, self.voices)
+                terms = trial_terms(
+                    heard[rows, ours], known[columns, theirs], name, self.voices, cohort=cohort
+                )
                 weighted = map(np.multiply, self.weights["voiceprint"][name], terms)
                 ratios[cells] = np.maximum(ratios[cells], sum(weighted))
         return ratios
