@@ -219,6 +219,8 @@ def main() -> None:
             replace(default, adapted=diagonal, adaptation="segment"),
             2,
         )
+        gendered = recipe.acoustics(supervised.adaptive, gender=True)
+        row("Pass 2, phase 6 once more", replace(default, adapted=gendered), 2)
     if "mmi" in arguments.only:
         with timed("phase 8, MMI"):
             discriminated = recipe.discriminated(default, supervised)
