@@ -12,7 +12,7 @@ from quiparle.arrays import Flags, Floats, Ints
 from quiparle.audio import FRAME_RATE, SAMPLE_RATE
 from quiparle.audio.decode import Audio
 from quiparle.audio.features import HOP
-from quiparle.audio.spectrogram import MARGIN, Spectrogram
+from quiparle.audio.spectrogram import MARGIN, Spectrogram, SpectrogramBuilder
 from quiparle.parallel import parallel_map
 from quiparle.result import Recording
 
@@ -79,15 +79,14 @@ def analyse(
 ) -> Analysis:
     """`progress` gets the seconds read so far. One thread does `meanwhile` before it joins the others."""
 
-    def work(chunk: Floats) -> tuple[Spectrogram, Flags]:
-        activity = segmenter.activity(chunk[MARGIN:-MARGIN]) if segmenter else np.empty((0, 3), bool)
-        return Spectrogram.of(chunk, with_margins=True), activity
+    def work(numbered: tuple[int, Floats]) -> Flags:
+        number, chunk = numbered
+        builder.add(number, Spectrogram.of(chunk, with_margins=True))
+        return segmenter.activity(chunk[MARGIN:-MARGIN]) if segmenter else no_activity
 
-    chunks = _Chunks(audio, progress)
-    parts = parallel_map(work, chunks, threads, first=meanwhile)
-    activity = np.concatenate([np.empty((0, 3), bool), *(part[1] for part in parts)])
-    spectrogram = Spectrogram.join([part[0] for part in parts])
-    del parts
+    chunks, builder, no_activity = _Chunks(audio, progress), SpectrogramBuilder(), np.empty((0, 3), bool)
+    activity = np.concatenate([no_activity, *parallel_map(work, enumerate(chunks), threads, first=meanwhile)])
+    spectrogram = builder.whole()
     return Analysis(
         Recording(audio.name, round(chunks.samples / SAMPLE_RATE, 3)),
         chunks.skipped / SAMPLE_RATE,

@@ -1,6 +1,6 @@
 """A whole recording's filter bank, in 30 MB an hour and independent of its loudness."""
 
-from collections.abc import Sequence
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,13 +34,6 @@ class Spectrogram:
         peaks = energies.max(axis=1)
         return cls(peaks, np.minimum((peaks[:, None] - energies) / _STEP + 0.5, 255).astype(np.uint8))
 
-    @classmethod
-    def join(cls, parts: Sequence["Spectrogram"]) -> "Spectrogram":
-        return cls(
-            np.concatenate([np.empty(0, np.float32), *(part.peaks for part in parts)]),
-            np.concatenate([np.empty((0, BANDS), np.uint8), *(part.depths for part in parts)]),
-        )
-
     def __len__(self) -> int:
         return len(self.peaks)
 
@@ -55,3 +48,25 @@ class Spectrogram:
         energies = self.depths[frames] * np.float32(-_STEP)
         energies += (self.peaks[frames] + self._gain)[..., None]
         return np.maximum(energies, FLOOR, out=energies)
+
+
+class SpectrogramBuilder:
+    """Takes numbered parts from any thread. It grows in place: joining them would double the memory."""
+
+    def __init__(self) -> None:
+        self._peaks, self._depths = bytearray(), bytearray()
+        self._early: dict[int, Spectrogram] = {}
+        self._next, self._lock = 0, threading.Lock()
+
+    def add(self, number: int, part: Spectrogram) -> None:
+        with self._lock:
+            self._early[number] = part
+            while self._next in self._early:
+                part = self._early.pop(self._next)
+                self._peaks += part.peaks.data
+                self._depths += part.depths.data
+                self._next += 1
+
+    def whole(self) -> Spectrogram:
+        depths = np.frombuffer(self._depths, np.uint8).reshape(-1, BANDS)
+        return Spectrogram(np.frombuffer(self._peaks, np.float32), depths)
