@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+import quiparle
+from quiparle import models
+
 SHARED = Path(__file__).parents[2] / "shared"
 
 # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
@@ -26,9 +29,17 @@ def campplus(shared):
     return shared / "models" / "campplus.onnx"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def downloaded():
+    """Before any test goes offline."""
+    quiparle.download()
+
+
 @pytest.fixture(autouse=True)
 def own_library(tmp_path, monkeypatch):
-    """No test reads the user's voices or settings."""
+    """No test reads the user's voices or settings, or leaves its choice of models to the next."""
     monkeypatch.setenv("QUIPARLE_LIBRARY", str(tmp_path / "library" / "voices.db"))
     for name in "QUIPARLE_VOICE_MODEL", "QUIPARLE_EVENTS_MODEL", "QUIPARLE_CALIBRATION":
         monkeypatch.delenv(name, raising=False)
+    yield
+    models.forget_fallbacks()
