@@ -207,19 +207,23 @@ def main() -> None:
         row("Phase 1, phones", replace(alone(first), language=written.language(shop, first)), 1)
         row("Phases 2 and 3, tied states", alone(recipe.tied), 1)
         row("Phase 4, mixtures", plain(recipe.acoustics(bands, band=False, gender=False)), 1, both)
-        row("Phase 5, true narrow band", plain(recipe.acoustics(bands, gender=False)), 1, telephone)
+        row(
+            "Phase 5, true narrow band", plain(recipe.acoustics(bands, band=True, gender=False)), 1, telephone
+        )
     if "passes" in arguments.only:
         row("Phase 6, gender: pass 1", default, 1, both)
         row("Phase 7, speakers: pass 2", default, 2, both)
         row("4-gram: pass 3", default, 3, both)
     if "variants" in arguments.only:
-        diagonal = recipe.acoustics([speaker_adaptive(recipe.moves, bands[0], "segment")], gender=False)
+        diagonal = recipe.acoustics(
+            [speaker_adaptive(recipe.moves, bands[0], "segment")], band=False, gender=False
+        )
         row(
             "Pass 2, diagonal transform per segment",
             replace(default, adapted=diagonal, adaptation="segment"),
             2,
         )
-        gendered = recipe.acoustics(supervised.adaptive, gender=True)
+        gendered = recipe.acoustics(supervised.adaptive, band=False, gender=True)
         row("Pass 2, phase 6 once more", replace(default, adapted=gendered), 2)
     if "mmi" in arguments.only:
         with timed("phase 8, MMI"):

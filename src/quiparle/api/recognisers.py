@@ -119,6 +119,7 @@ def train_recogniser(
     held_out: StrPath | None = None,
     words: int = LM_WORDS,
     adaptation: Adaptation = "speaker",
+    band_map: bool = False,
     mmi: bool = False,
     untranscribed: Paths = (),
     rounds: int = SELF_TRAINING_ROUNDS,
@@ -147,7 +148,7 @@ def train_recogniser(
 
     with destination.work_folder(folder) as work:
         shop = Workshop(work, pipeline.threads, progress)
-        recipe = Recipe(shop, listen(shop, pipeline, sounds), pronouncer)
+        recipe = Recipe(shop, listen(shop, pipeline, sounds), pronouncer, band_map=band_map)
         written = wording(shop, recipe.phones, pronouncer, recipe.transcripts, every, test, words)
         supervised = recipe.supervised(adaptation)
         language = written.language(shop, recipe.bands[0])

@@ -125,6 +125,7 @@ def _configure_recogniser(parser: argparse.ArgumentParser) -> None:
         default="speaker",
         help="a full transform for each speaker (default), or a diagonal one for each segment",
     )
+    group.add_argument("--band-map", action="store_true", help="adapt to the corpus's own telephone speech")
     group.add_argument("--mmi", action="store_true", help="add discriminative training")
     group.add_argument(
         "--untranscribed",

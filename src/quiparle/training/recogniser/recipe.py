@@ -45,7 +45,15 @@ def _sure_stretches(utterance: Utterance, words: Sequence[passes.Heard]) -> Iter
 class Recipe:
     """The acoustic phases depend on the speech and its own words alone, so new text redoes none of them."""
 
-    def __init__(self, shop: Workshop, utterances: Sequence[Utterance], pronouncer: Pronouncer) -> None:
+    def __init__(
+        self,
+        shop: Workshop,
+        utterances: Sequence[Utterance],
+        pronouncer: Pronouncer,
+        *,
+        band_map: bool = False,
+    ) -> None:
+        self._band_map = band_map
         lexicon = pronouncer.lexicon([NOISE, *(word for one in utterances for word in one.words)])
         if not any(word[0] != "[" for word in lexicon):
             raise FormatError("the transcripts have no word that can be pronounced")
@@ -78,7 +86,7 @@ class Recipe:
         adaptive = [phases.speaker_adaptive(self.moves, stage, adaptation) for stage in self.bands]
         return Trained(self.bands, adaptive, adaptation)
 
-    def acoustics(self, stages: Sequence[Stage], *, band: bool = True, gender: bool) -> Acoustics:
+    def acoustics(self, stages: Sequence[Stage], *, band: bool, gender: bool) -> Acoustics:
         return Acoustics(
             {
                 (stage.acoustic.band, name): acoustic
@@ -89,8 +97,9 @@ class Recipe:
 
     def model(self, trained: Trained, language: Language) -> Model:
         """A speaker's transform already accounts for gender, so only the first pass has models for it."""
-        plain = self.acoustics(trained.plain, gender=True)
-        return Model(plain, self.acoustics(trained.adaptive, gender=False), trained.adaptation, language)
+        plain = self.acoustics(trained.plain, band=self._band_map, gender=True)
+        adapted = self.acoustics(trained.adaptive, band=self._band_map, gender=False)
+        return Model(plain, adapted, trained.adaptation, language)
 
     def discriminated(self, model: Model, supervised: Trained) -> Model:
         lattices = discriminative.rivals(self.moves, supervised.adaptive, self.transcripts)
