@@ -53,9 +53,9 @@ class Evidence:
         within = FAMILY.matrix((frames * spread + counts * spreads) / (frames + counts))
         return (gaps * np.linalg.solve(within, gaps[..., None])[..., 0]).sum(axis=1)
 
-    def scores(self, one: int, others: Ints, weights: Linkage) -> Floats:
+    def scores(self, one: int, others: Ints, weights: Linkage, least: float = _UNRELATED) -> Floats:
         similarities = similarity(self.prints[one], self.prints[others])
-        close = others[similarities > _UNRELATED]
+        close = others[similarities > least]
         shorter = np.minimum(self.spectra[one, 0], self.spectra[close, 0])
         terms = weights.bias + weights.coherence * (self.coherence(one) + self.coherence(close))
         terms += weights.duration * np.log(np.minimum(shorter, _PLENTY_OF_FRAMES) / _USUAL_FRAMES)
@@ -66,7 +66,7 @@ class Evidence:
             ratios = cross_likelihood_ratios(self.shifts[one], self.shifts[close], _RELEVANCE)
             terms += weights.cross_ratio * ratios
         scores = np.full(len(others), weights.unrelated, float)
-        scores[similarities > _UNRELATED] = similarities[similarities > _UNRELATED] + terms
+        scores[similarities > least] = similarities[similarities > least] + terms
         return scores
 
 
@@ -127,5 +127,8 @@ def same_people(parts: Ints, evidence_of: Callable[[Ints], Evidence], weights: L
     if len(found) == 1:
         return people
     prints, squares, spectra, shifts = map(np.concatenate, zip(*found, strict=True))
+    found.clear()
     whole = Evidence(prints, squares, spectra, shifts, np.broadcast_to(0.0, (len(prints),) * 2))
-    return average_linkage(lambda one, others: -whole.scores(one, others, weights), spectra[:, 0])[people]
+    return average_linkage(
+        lambda one, others: -whole.scores(one, others, weights, weights.linkable), spectra[:, 0]
+    )[people]

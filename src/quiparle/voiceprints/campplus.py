@@ -35,7 +35,7 @@ class CamPlusPlus(VoiceModel):
     reach = 4
     noise = 150
     surely_same = 0.4
-    linkage = Linkage(bias=0.08, coherence=-0.35, duration=-0.05, unrelated=-0.4)
+    linkage = Linkage(bias=0.08, coherence=-0.35, duration=-0.05, unrelated=-0.4, linkable=0.1)
 
     def __init__(self, path: Path, threads: int) -> None:
         super().__init__(threads)

@@ -30,6 +30,7 @@ class Gmm(VoiceModel):
         coherence=-0.4,
         duration=-0.42,
         unrelated=-2,
+        linkable=0.25,
         spectrum=-0.58,
         shared_tracks=3,
         cross_ratio=0.6,

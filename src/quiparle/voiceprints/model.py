@@ -48,6 +48,9 @@ class Linkage:
     unrelated: float
     """The score of clusters that are too unlike to be worth these terms."""
 
+    linkable: float
+    """The least similarity that is worth them between parts of a long recording, where pairs are many."""
+
     spectrum: float = 0.0
     """The log of the squared Mahalanobis distance between their mean cepstra."""
 
