@@ -22,14 +22,13 @@ from timing import RunError, quiparle
 
 from quiparle import formats
 from quiparle.api import archive, voices
+from quiparle.api.analysis import diarize
 from quiparle.api.indexing import index
-from quiparle.api.recordings import diarize
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
-from quiparle.errors import QuiparleError, UsageError
-from quiparle.formats.labels import renamed
-from quiparle.formats.times import sweep
-from quiparle.result import Result
+from quiparle.core.errors import QuiparleError, UsageError
+from quiparle.core.result import Result, renamed
+from quiparle.core.timeline import sweep
 from quiparle.scoring import score_diarization, score_tracking
 
 Figures = dict[str, str]

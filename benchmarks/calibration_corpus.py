@@ -8,8 +8,8 @@ import numpy as np
 from corpus import AUDIO_SUFFIXES
 from splicing import joined_audio, write_labelled
 
-from quiparle.arrays import Floats
 from quiparle.audio.decode import read_audio
+from quiparle.core.arrays import Floats
 from quiparle.training.augment import degraded, drone
 
 SECONDS = 24

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from quiparle import formats
-from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
-from quiparle.errors import UsageError
-from quiparle.formats.uem import read_regions
-from quiparle.result import Recording, Result, Speaker, Turn
+from quiparle.core.arrays import Floats
+from quiparle.core.errors import UsageError
+from quiparle.core.result import Recording, Result, Speaker, Turn
+from quiparle.formats.nist import read_uem
 
 AUDIO_SUFFIXES = {".aac", ".flac", ".m4a", ".mkv", ".mp3", ".mp4", ".ogg", ".opus", ".sph", ".wav", ".webm"}
 
@@ -63,7 +63,7 @@ def splice(files: list[Path], seconds: float, path: Path, times: int = 1) -> Pat
                 if turn.start < length
             ]
         uem = file.with_suffix(".uem")
-        scored = read_regions(uem).get(file.stem, []) if uem.exists() else [(0.0, length)]
+        scored = read_uem(uem).get(file.stem, []) if uem.exists() else [(0.0, length)]
         regions += [(start + first, start + min(last, length)) for first, last in scored if first < length]
     shifts = [seconds * repeat for repeat in range(times)]
     reference = Result(

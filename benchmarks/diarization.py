@@ -17,7 +17,7 @@ from tables import machine, markdown
 from timing import Cost, RunError, add_peer_option, peer_python, quiparle, run
 
 from quiparle.audio.decode import read_audio
-from quiparle.errors import QuiparleError
+from quiparle.core.errors import QuiparleError
 from quiparle.scoring import DiarizationScore, Report, score_diarization
 
 SENKO = "--no-binary", "senko", "senko==0.2.2"  # its wheel crashes on a CPU without AVX-512

@@ -12,13 +12,13 @@ import numpy as np
 from corpus import AUDIO_SUFFIXES, recordings
 from tables import machine, markdown
 
-from quiparle.api.recordings import events
-from quiparle.arrays import Floats
+from quiparle.api.analysis import events
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
-from quiparle.errors import QuiparleError, UsageError
-from quiparle.options import METHODS
-from quiparle.result import Result
+from quiparle.core.arrays import Floats
+from quiparle.core.errors import QuiparleError, UsageError
+from quiparle.core.options import METHODS
+from quiparle.core.result import Result
 from quiparle.scoring import EventScore, score_events
 
 EXCERPT = 30

@@ -15,9 +15,9 @@ from splicing import joined_audio
 from tables import machine, markdown
 from timing import run
 
-from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
-from quiparle.audio.channels import mono_frame
+from quiparle.audio.mixing import mono_frame
+from quiparle.core.arrays import Floats
 
 MINUTES = 5
 WITHOUT_BF16 = ["/usr/bin/env", "QUIPARLE_BF16=0"]

@@ -22,9 +22,9 @@ from playwright.sync_api import Page, sync_playwright
 from tables import machine, markdown
 
 from quiparle import formats
-from quiparle.audio.channels import mono_frame
 from quiparle.audio.decode import read_audio
-from quiparle.result import Event, Recording, Result, Speaker
+from quiparle.audio.mixing import mono_frame
+from quiparle.core.result import Event, Recording, Result, Speaker
 from quiparle.web.server import serve
 
 ROOT = Path(__file__).parents[1]

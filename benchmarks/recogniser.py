@@ -18,25 +18,26 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from tables import machine, markdown
 
-from quiparle.api.transcription import transcribe
+from quiparle.api.analysis import transcribe
+from quiparle.asr.kaldi.model import AcousticModels, KaldiModel, save_model
+from quiparle.asr.kaldi.recogniser import best_words, first_pass, second_pass, third_pass
+from quiparle.asr.kaldi.speech import seconds, write_parts
+from quiparle.asr.kaldi.steps import StepCache
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.audio.encode import encode
-from quiparle.formats.files import write_file
-from quiparle.options import LM_WORDS, SELF_TRAINING_ROUNDS
+from quiparle.core.files import write_file
+from quiparle.core.options import LM_WORDS, SELF_TRAINING_ROUNDS, Options
+from quiparle.loader import Models
 from quiparle.pipeline import Pipeline
-from quiparle.training.language import sources
+from quiparle.training.language.recipe import Text, read_sentences
 from quiparle.training.language.words import words_of
 from quiparle.training.recogniser.corpus import measured, read_corpus
 from quiparle.training.recogniser.graphs import wording
 from quiparle.training.recogniser.phases import speaker_adaptive
 from quiparle.training.recogniser.pronunciations import Pronouncer, read_dictionary
 from quiparle.training.recogniser.recipe import Recipe
-from quiparle.training.recogniser.sessions import Sound, listen
-from quiparle.transcription.kaldi import passes
-from quiparle.transcription.kaldi.model import Acoustics, Model, save
-from quiparle.transcription.kaldi.speech import seconds, write_parts
-from quiparle.transcription.kaldi.workshop import Workshop
+from quiparle.training.recogniser.sessions import Sound, utterances_of
 
 WOMEN, MEN = ("84", "1462", "1673", "1919", "1988"), ("174", "251", "422", "652", "777")
 SECTIONS = ("phases", "passes", "variants", "mmi", "self-training", "speed")
@@ -92,7 +93,7 @@ def test_recordings(dev: Path, folder: Path) -> dict[str, list[list[str]]]:
     return sentences
 
 
-def check_unseen(sentences: list[list[str]], texts: list[sources.Text]) -> None:
+def check_unseen(sentences: list[list[str]], texts: list[Text]) -> None:
     """No test sentence is a sentence of the texts, nor a part of one if it has over three words."""
     whole = " ".join(" ".join(np.array(text.words, object)[text.tokens]) for text in texts)
     for sentence in map(" ".join, sentences):
@@ -125,23 +126,27 @@ class Ledger:
 class Test:
     """The test recordings in one band, cut as `transcribe` cuts them."""
 
-    def __init__(self, shop: Workshop, pipeline: Pipeline, files: list[Path], truth: list[list[str]]) -> None:
-        self._shop, self.files, self._truth = shop, files, truth
-        self._recordings = [listen(shop, pipeline, [Sound(file, measured(file), "")]) for file in files]
-        self._parts = write_parts(shop, [one for own in self._recordings for one in own], 400)
+    def __init__(
+        self, steps: StepCache, pipeline: Pipeline, files: list[Path], truth: list[list[str]]
+    ) -> None:
+        self._shop, self.files, self._truth = steps, files, truth
+        self._recordings = [
+            utterances_of(steps, pipeline, [Sound(file, measured(file), "")]) for file in files
+        ]
+        self._parts = write_parts(steps, [one for own in self._recordings for one in own], 400)
 
     def error(self, guesses: list[list[str]]) -> str:
         errors = sum(map(Levenshtein.distance, self._truth, guesses))
         return f"{100 * errors / sum(map(len, self._truth)):.1f}"
 
-    def after(self, model: Model, count: int) -> str:
+    def after(self, model: KaldiModel, count: int) -> str:
         """The word error after that many passes."""
 
         def decoded(part):
-            lattices = passes.first(self._shop, model, part)
-            lattices = passes.second(self._shop, model, part, lattices) if count > 1 else lattices
-            lattices = passes.third(self._shop, model.language, lattices) if count > 2 else lattices
-            return passes.words(self._shop, model, part, lattices)
+            lattices = first_pass(self._shop, model, part)
+            lattices = second_pass(self._shop, model, part, lattices) if count > 1 else lattices
+            lattices = third_pass(self._shop, model.language, lattices) if count > 2 else lattices
+            return best_words(self._shop, model, part, lattices)
 
         heard = {key: words for some in self._shop.each(decoded, self._parts) for key, words in some.items()}
         return self.error([[word.text for one in own for word in heard[one]] for own in self._recordings])
@@ -164,47 +169,49 @@ def main() -> None:
     table, sentences = training_table(arguments.train, audio), test_recordings(arguments.dev, audio)
     truth = [[word for sentence in own for word in sentence] for own in sentences.values()]
 
-    timed, pipeline = Ledger(work / "seconds.tsv"), Pipeline(threads=arguments.threads)
-    shop = Workshop(work, pipeline.threads)
+    timed, pipeline = Ledger(work / "seconds.tsv"), Pipeline(Models(Options(threads=arguments.threads)))
+    steps = StepCache(work, pipeline.models.threads)
     with timed("checking, diarization and features"):
         sounds, problems = read_corpus([table])
         if problems:
             raise SystemExit("\n".join(problems))
-        pronouncer = Pronouncer(read_dictionary(arguments.dictionary), "en-us", pipeline.threads)
-        recipe = Recipe(shop, listen(shop, pipeline, sounds), pronouncer)
+        pronouncer = Pronouncer(read_dictionary(arguments.dictionary), "en-us", pipeline.models.threads)
+        recipe = Recipe(steps, utterances_of(steps, pipeline, sounds), pronouncer)
     with timed("lexicon and language models"):
-        texts = [sources.read_sentences(path) for path in arguments.text]
-        written = wording(shop, recipe.phones, pronouncer, recipe.transcripts, texts, None, LM_WORDS)
+        texts = [read_sentences(path) for path in arguments.text]
+        written = wording(steps, recipe.phones, pronouncer, recipe.transcripts, texts, None, LM_WORDS)
     check_unseen([one for own in sentences.values() for one in own], [recipe.transcripts, *texts])
     with timed("phases 1 to 4"):
         bands = recipe.bands
     with timed("phase 7"):
         supervised = recipe.supervised("speaker")
     with timed("decoding graph"):
-        language = written.language(shop, bands[0])
+        language = written.language(steps, bands[0])
     with timed("phases 5 and 6"):
         default = recipe.model(supervised, language)
 
     tests = {
-        name: Test(shop, pipeline, [audio / f"{speaker}.{suffix}" for speaker in sentences], truth)
+        name: Test(steps, pipeline, [audio / f"{speaker}.{suffix}" for speaker in sentences], truth)
         for name, suffix in (("Wide band", "flac"), ("Telephone", "wav"))
     }
     rows: dict[str, dict[str, str]] = {}
 
-    def row(name: str, model: Model, count: int, chosen: slice = slice(1)) -> None:
+    def row(name: str, model: KaldiModel, count: int, chosen: slice = slice(1)) -> None:
         rows[name] = {band: test.after(model, count) for band, test in list(tests.items())[chosen]}
         print(name, rows[name], flush=True)
 
-    def plain(acoustics: Acoustics) -> Model:
+    def plain(acoustics: AcousticModels) -> KaldiModel:
         return replace(default, plain=acoustics)
 
-    def alone(stage) -> Model:
-        return plain(Acoustics({("narrow", None): stage.acoustic}))  # the one that all speech falls back on
+    def alone(system) -> KaldiModel:
+        return plain(
+            AcousticModels({("narrow", None): system.acoustic})
+        )  # the one that all speech falls back on
 
     both, telephone = slice(2), slice(1, 2)
     if "phases" in arguments.only:
         first = recipe.context_independent
-        row("Phase 1, phones", replace(alone(first), language=written.language(shop, first)), 1)
+        row("Phase 1, phones", replace(alone(first), language=written.language(steps, first)), 1)
         row("Phases 2 and 3, tied states", alone(recipe.tied), 1)
         row("Phase 4, mixtures", plain(recipe.acoustics(bands, band=False, gender=False)), 1, both)
         row(
@@ -216,7 +223,7 @@ def main() -> None:
         row("4-gram: pass 3", default, 3, both)
     if "variants" in arguments.only:
         diagonal = recipe.acoustics(
-            [speaker_adaptive(recipe.moves, bands[0], "segment")], band=False, gender=False
+            [speaker_adaptive(recipe.trainer, bands[0], "segment")], band=False, gender=False
         )
         row(
             "Pass 2, diagonal transform per segment",
@@ -234,7 +241,7 @@ def main() -> None:
             others = [file for file, _ in clips(arguments.dev) if file.name.split("-")[0] not in sentences]
             sounds = [Sound(file, measured(file), str(file.parent)) for file in others]
             voices = defaultdict(list)
-            for utterance in listen(shop, pipeline, sounds):
+            for utterance in utterances_of(steps, pipeline, sounds):
                 voices[utterance.speaker].append(utterance)
             speech = [one for own in voices.values() for one in own[: round(arguments.share * len(own))]]
             print(f"{seconds(speech) / 60:.0f} minutes of untranscribed speech", flush=True)
@@ -246,7 +253,7 @@ def main() -> None:
     if "speed" in arguments.only:
         shutil.rmtree(work / "model", ignore_errors=True)
         (work / "model").mkdir()
-        save(default, work, work / "model", {"language": "en"})
+        save_model(default, work, work / "model", {"language": "en"})
         wide, options = tests["Wide band"], {"model": str(work / "model"), "threads": arguments.threads}
         with timed(f"transcribing {sum(map(measured, wide.files)):.0f} s"):
             results = [transcribe(file, anonymous=True, **options) for file in wide.files]

@@ -20,7 +20,7 @@ from quiparle import formats
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.audio.encode import encode
-from quiparle.formats.text import read_text
+from quiparle.core.text import read_text
 from quiparle.training.language.words import words_of
 
 SOUNDS = Path("/usr/share/asterisk/sounds/fr_CA_f_June")
@@ -28,7 +28,7 @@ SCRIPT = Path("/usr/share/doc/asterisk-core-sounds-fr/core-sounds-fr.txt.gz")
 
 
 def prompts() -> list[tuple[str, str]]:
-    """Those that are speech, and whose script has no stage directions."""
+    """Those that are speech, and whose script has no system directions."""
     lines = re.findall(r"^([\w/-]+): *([^][()<>\n]+)$", gzip.decompress(SCRIPT.read_bytes()).decode(), re.M)
     return [(name, text) for name, text in dict(lines).items() if (SOUNDS / f"{name}.wav").exists()]
 

@@ -7,12 +7,12 @@ import numpy as np
 from corpus import write_wav
 
 from quiparle import formats
-from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.audio.features import HOP
-from quiparle.result import Recording, Result, Speaker, Turn
-from quiparle.tracking.enrolment import through_telephone
+from quiparle.core.arrays import Floats
+from quiparle.core.result import Recording, Result, Speaker, Turn
+from quiparle.speakers.naming.enrolment import through_telephone
 
 CAST = 4
 ENROLLED_SECONDS, HEARD_SECONDS = 120, 40

@@ -45,7 +45,7 @@ def quiparle(*words: object) -> Cost:
 
 
 def add_peer_option(parser: argparse.ArgumentParser, peer: str) -> None:
-    from quiparle.folders import cache_folder  # not at the top: this file also runs without site-packages
+    from quiparle.core.paths import cache_folder
 
     parser.add_argument(
         "--peer-env",

@@ -17,15 +17,15 @@ from timing import RunError
 from tracking_bench import Bench
 from tracking_speed import speeds
 
-from quiparle.arrays import Floats
 from quiparle.audio.decode import read_audio
-from quiparle.errors import QuiparleError
-from quiparle.formats.files import write_file
-from quiparle.options import METHODS, RECOGNISERS, STRATEGIES, THRESHOLD
-from quiparle.result import Result
+from quiparle.classic.amiral.strategies import PAPER_WEIGHTS
+from quiparle.core.arrays import Floats
+from quiparle.core.errors import QuiparleError
+from quiparle.core.files import write_file
+from quiparle.core.options import BLOCK_SCORERS, METHODS, STRATEGIES, THRESHOLD
+from quiparle.core.result import Result
 from quiparle.scoring import TrackingScore, draw_det, score_diarization, score_tracking
-from quiparle.tracking.strategies import PAPER_WEIGHTS
-from quiparle.voiceprints.comparison import probabilities
+from quiparle.speakers.naming.calibration import probabilities
 
 PARTS = ["strategies", "der", "paper", "strangers", "speed"]
 SIZES = [1, 58, 5000]
@@ -106,11 +106,11 @@ def paper(librispeech: Path, scratch: Path, threads: int | None) -> Table:
         "hmm --weights paper": {"weights": PAPER_WEIGHTS},
         "swgm": {},
         "segments": {},
-        "segments --fusion pruned": {"pruned": True},
+        "segments --fusion pruned": {"fusion": "pruned"},
         "clusters": {},
     }
-    fusions = [*([one] for one in RECOGNISERS[1:]), *([RECOGNISERS[0], one] for one in RECOGNISERS[1:])]
-    for fusion in *fusions, RECOGNISERS:
+    fusions = [*([one] for one in BLOCK_SCORERS[1:]), *([BLOCK_SCORERS[0], one] for one in BLOCK_SCORERS[1:])]
+    for fusion in *fusions, BLOCK_SCORERS:
         settings[f"hmm {' + '.join(fusion)}"] = {"recognisers": fusion}
     table: Table = {row: {} for row in settings}
     for row, options in settings.items():
@@ -137,7 +137,7 @@ def strangers(benches: Sequence[Bench], files: Sequence[Path], crowd: Path) -> T
     for bench in benches:
         known = np.concatenate([bench.gallery.profiles, list(map(bench.pipeline.profile, others.values()))])
         people, heard = zip(*(speaker for file in files for speaker in bench.speakers(file)), strict=True)
-        ratios = bench.pipeline.calibration.log_ratios(np.stack(heard), known)
+        ratios = bench.models.calibration.log_ratios(np.stack(heard), known)
         own = np.array(people)[:, None] == [*bench.gallery.names, *others]
         rows = [row[~same] for row, same in zip(ratios, own, strict=True)]
         targets = [row[same] for row, same in zip(ratios, own, strict=True)]

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from quiparle import formats
-from quiparle.analysis import Analysis
-from quiparle.arrays import Floats
 from quiparle.audio.decode import open_audio
-from quiparle.diarization.clusters import Cluster, Listener
-from quiparle.diarization.count import Count
-from quiparle.diarization.report import Voice, result_of
-from quiparle.options import THRESHOLD
-from quiparle.pipeline import Pipeline, own_threads
-from quiparle.result import Models, Result
-from quiparle.timeline import frames_of, joined
-from quiparle.tracking import naming
-from quiparle.tracking.gallery import Gallery
-from quiparle.tracking.search import Search, detections, people
-from quiparle.tracking.units import Unit, units_of
+from quiparle.classic.amiral.strategies import Weights
+from quiparle.classic.amiral.tracking import Tracker, accepted
+from quiparle.core.arrays import Floats
+from quiparle.core.frames import duration_of, joined
+from quiparle.core.options import THRESHOLD, Options
+from quiparle.core.result import ModelNames, Result
+from quiparle.core.threads import single_threaded_blas
+from quiparle.loader import Models
+from quiparle.models.segmentation.analysis import Analysis
+from quiparle.pipeline import Pipeline
+from quiparle.speakers.clusters import Cluster, Embedder
+from quiparle.speakers.diarization import Diarization
+from quiparle.speakers.naming.identification import Gallery, merged_by_name, named, only
 
 LEAST_FRAMES = 500
 
@@ -30,74 +30,73 @@ LEAST_FRAMES = 500
 @cache
 def _analysis(file: Path, threads: int) -> Analysis:
     with open_audio(file) as audio:
-        return Pipeline(method="neural", voice_model="gmm", threads=threads).analyse(audio)
+        return Pipeline(Models(Options(method="neural", voice_model="gmm", threads=threads))).analyse(audio)
 
 
 class Bench:
     def __init__(self, model: str, clips: Mapping[str, Floats], threads: int | None) -> None:
-        self.pipeline = Pipeline(voice_model=model, threads=threads)
-        self.name = self.pipeline.voices.name
-        speech = {name: self.pipeline.speech_to_enroll(samples, name) for name, samples in clips.items()}
-        profiles = np.stack(list(map(self.pipeline.profile, speech.values())))
-        self.gallery = Gallery(tuple(speech), profiles, lambda name: [speech[name]])
-        self._clusters, self._units = cache(self._find_clusters), cache(self._find_units)
-
-    def _analysis(self, file: Path, method: str | None) -> Analysis:
-        """As that method sees the recording; None for the strategies that use none."""
-        analysis = _analysis(file, self.pipeline.threads)
-        return analysis if method == "neural" else replace(analysis, activity=None)
-
-    def _listener(self, file: Path) -> Listener:
-        return self.pipeline._listener(self._analysis(file, None))
-
-    def _find_clusters(self, file: Path, method: str) -> list[Cluster]:
-        clusters = self.pipeline._clusters(self._analysis(file, method), Count())
-        return naming.examined(clusters, self._listener(file))
-
-    def _find_units(self, file: Path) -> list[Unit]:
-        return units_of(self._listener(file))
-
-    def _named(self, file: Path, method: str, gallery: Gallery, search: Search) -> list[Voice]:
-        clusters, listener = self._clusters(file, method), self._listener(file)
-        calibration = self.pipeline.calibration
-        return naming.named(
-            clusters, listener, gallery, calibration, search.threshold, Count(), search.purity
+        self.models = Models(Options(voice_model=model, threads=threads))
+        self.pipeline, self.name = Pipeline(self.models), self.models.voice_model.name
+        speech = [self.pipeline.speech_to_enroll(samples, name) for name, samples in clips.items()]
+        self._speech = dict(zip(clips, speech, strict=True))
+        self._profiles = dict(zip(clips, map(self.pipeline.profile, speech), strict=True))
+        self.gallery = self._gallery(tuple(clips))
+        self._diarization, self._tracker = (
+            cache(self._cluster),
+            cache(lambda file: Tracker(self._embedder(file))),
         )
 
-    @own_threads()
-    def diarize(self, file: Path, method: str, *, named: bool) -> Result:
-        if named:
-            voices = self._named(file, method, self.gallery, Search((), THRESHOLD, "clusters"))
-        else:
-            voices = [Voice(cluster.spans) for cluster in self._clusters(file, method)]
-        return result_of(voices, self._analysis(file, method), Models())
+    def _gallery(self, names: tuple[str, ...]) -> Gallery:
+        profiles = np.stack([self._profiles[name] for name in names])
+        return Gallery(names, profiles, lambda row: [self._speech[names[row]]])
 
-    @own_threads()
+    def _embedder(self, file: Path) -> Embedder:
+        return self.pipeline.embedder(_analysis(file, self.models.threads))
+
+    def _cluster(self, file: Path, method: str) -> Diarization:
+        analysis = _analysis(file, self.models.threads)
+        return self.pipeline.cluster(
+            analysis if method == "neural" else replace(analysis, activity=None), for_naming=True
+        )
+
+    def _named(self, file: Path, method: str, gallery: Gallery | None, options: Options) -> Result:
+        diarization = self._diarization(file, method)
+        clusters = named(diarization.clusters, gallery, self.models.calibration, options)
+        return replace(diarization, clusters=merged_by_name(clusters)).result()
+
+    @single_threaded_blas()
+    def diarize(self, file: Path, method: str, *, named: bool) -> Result:
+        return self._named(file, method, self.gallery if named else None, Options())
+
+    @single_threaded_blas()
     def track(
         self,
         file: Path,
         strategy: str,
         thresholds: Sequence[float] = (THRESHOLD,),
         among: Collection[str] | None = None,
-        **options: Any,
+        weights: Weights | None = None,
+        **settings: Any,
     ) -> list[Result]:
         """A result for each threshold. With `among`, only those people are enrolled."""
-        names = tuple(among or self.gallery.names)
-        profiles = self.gallery.profiles[list(map(self.gallery.names.index, names))]
-        gallery, search = Gallery(names, profiles, self.gallery.clips), Search(names, 0, strategy, **options)
+        names, options = tuple(among or self._profiles), Options(strategy=strategy, **settings)
+        gallery = self._gallery(names)
         if strategy == "clusters":
-            analysis = self._analysis(file, "neural")
-            swept = [self._named(file, "neural", gallery, replace(search, threshold=t)) for t in thresholds]
-        else:
-            analysis, calibration = self._analysis(file, None), self.pipeline.calibration
-            found = detections(self._units(file), self._listener(file), gallery, calibration, search)
-            swept = [people(found, threshold) for threshold in thresholds]
-        return [naming.only(result_of(voices, analysis, Models()), names) for voices in swept]
+            return [
+                only(self._named(file, "neural", gallery, replace(options, threshold=t)), names)
+                for t in thresholds
+            ]
+        found = self._tracker(file).detections(gallery, self.models.calibration, options, weights)
+        scene = _analysis(file, self.models.threads).scene
+        return [Diarization(scene, accepted(found, names, t), ModelNames()).result() for t in thresholds]
 
     def speakers(self, file: Path) -> Iterator[tuple[str, Floats]]:
         """Each person of the reference who has 5 s of speech, with the profile of their turns."""
-        analysis, [reference] = self._analysis(file, None), formats.read(file.with_suffix(".rttm"))
+        scene, [reference] = (
+            _analysis(file, self.models.threads).scene,
+            formats.read(file.with_suffix(".rttm")),
+        )
         for speaker in reference.speakers:
-            spans = analysis.spans((t.start, t.end) for t in reference.turns if t.speaker == speaker.id)
-            if len(frames_of(joined(spans, 1))) >= LEAST_FRAMES:
-                yield speaker.label, naming.examined([Cluster(spans)], self._listener(file))[0].profile
+            spans = scene.spans((t.start, t.end) for t in reference.turns if t.speaker == speaker.id)
+            if duration_of(joined(spans, 1)) >= LEAST_FRAMES:
+                yield speaker.label, self._embedder(file).embedded([Cluster(spans)])[0].profile

@@ -8,28 +8,29 @@ import numpy as np
 from corpus import splice
 from timing import quiparle
 
-from quiparle.api.voices import enroll_folder, enrolled, forget_voices
-from quiparle.library import people
+from quiparle.api.voices import enroll_folder, forget_voices
+from quiparle.core.options import STRATEGIES, Options
+from quiparle.indexing.gallery import enrolled
 from quiparle.library.profiles import packed
 from quiparle.library.store import Store
-from quiparle.options import STRATEGIES
-from quiparle.pipeline import Pipeline
+from quiparle.library.voices import person_called
+from quiparle.loader import Models
 
 MANY = 5000
 RUNS = 2
 
 
-def crowded(library: Path, pipeline: Pipeline) -> None:
+def crowded(models: Models) -> None:
     """Fills the library with people who have a random voiceprint and no speech."""
-    gallery, random = enrolled(library, pipeline), np.random.default_rng(0)
+    gallery, random = enrolled(models), np.random.default_rng(0)
     assert gallery
-    with Store(library).writing() as db:
+    with Store(models.options.library).writing() as db:
         for number in range(len(gallery.names), MANY):
             profile = gallery.profiles[number % len(gallery.names)].copy()
             profile[:, 1:] = random.permuted(profile[:, 1:], axis=1)
-            voice = people.person_called(db, f"generated {number}")
+            voice = person_called(db, f"generated {number}")
             clip = db.execute("INSERT INTO clips VALUES (NULL, ?, '', 20, '')", (voice,)).lastrowid
-            row = clip, pipeline.voices.fingerprint, packed(profile)
+            row = clip, models.voice_model.fingerprint, packed(profile)
             db.execute("INSERT INTO clip_profiles VALUES (?, ?, ?)", row)
 
 
@@ -38,11 +39,10 @@ def speeds(
 ) -> dict[str, dict[str, str]]:
     recording, table = splice(files, 60 * minutes, scratch / "long.wav"), {}
     for model in models:
-        pipeline = Pipeline(voice_model=model)
-        name = pipeline.voices.name
+        name = Models(Options(voice_model=model)).voice_model.name
         some, many, one = (scratch / f"{name}-{size}.db" for size in ("some", "many", "one"))
         names = [voice.label for voice in enroll_folder(enrol, library=some, voice_model=model)]
-        crowded(Path(shutil.copy(some, many)), pipeline)
+        crowded(Models(Options(library=shutil.copy(some, many), voice_model=model)))
         forget_voices(*names[1:], library=shutil.copy(some, one))
         shared = [recording, "--voice-model", model, "--format", "rttm"]
         options = ["--anonymous"], ["--library", some], ["--library", many]

@@ -14,10 +14,10 @@ from timing import Cost, RunError, add_peer_option, peer_python, quiparle, run
 from quiparle import formats
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
-from quiparle.errors import QuiparleError, UsageError
-from quiparle.formats.tables import read_table
-from quiparle.parallel import thread_count
-from quiparle.result import Event, Recording, Result, Speaker, Word
+from quiparle.core.errors import QuiparleError, UsageError
+from quiparle.core.result import Event, Recording, Result, Speaker, Word
+from quiparle.core.tables import read_table
+from quiparle.core.threads import thread_count
 from quiparle.scoring import score_words
 
 PEER = ("faster-whisper==1.2.1", "av<19")  # it passes an option that later versions of av refuse

@@ -9,7 +9,7 @@ import numpy as np
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.audio.encode import encode
-from quiparle.networks.hub import ModelFile, fetch
+from quiparle.models.hub import ModelFile, fetch
 
 NAME = "interview"
 VOICES = {

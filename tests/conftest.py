@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import quiparle
-from quiparle import models
+from quiparle.loader import forget_fallbacks
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -42,4 +42,4 @@ def own_library(tmp_path, monkeypatch):
     for name in "QUIPARLE_VOICE_MODEL", "QUIPARLE_EVENTS_MODEL", "QUIPARLE_CALIBRATION":
         monkeypatch.delenv(name, raising=False)
     yield
-    models.forget_fallbacks()
+    forget_fallbacks()

@@ -22,7 +22,7 @@ def checkout(tmp_path, monkeypatch):
 
 
 def test_the_tour_of_the_readme(checkout, monkeypatch, capsys):
-    monkeypatch.setattr("quiparle.transcription.recogniser.DEFAULT_MODEL", "openai/whisper-tiny")
+    monkeypatch.setattr("quiparle.loader.DEFAULT_RECOGNISER", "openai/whisper-tiny")
     monkeypatch.setattr(Server, "wait", lambda server: None)
     printed = {}
     for words in commands("README.md"):

@@ -17,7 +17,7 @@ from av.stream import Disposition
 from quiparle.audio import decode, media
 from quiparle.audio.decode import open_audio, read_audio
 from quiparle.audio.encode import encode
-from quiparle.errors import AudioError, UsageError
+from quiparle.core.errors import AudioError, UsageError
 
 CLEAN = sound(6)
 WAV = build(CLEAN, "wav", "pcm_s16le")
@@ -240,8 +240,8 @@ def test_neither_a_url_nor_a_playlist_reaches_the_network(tmp_path):
         connection.close()
 
     with socket.create_server(("127.0.0.1", 0)) as server:
-        listener = threading.Thread(target=answer, daemon=True)
-        listener.start()
+        embedder = threading.Thread(target=answer, daemon=True)
+        embedder.start()
         url = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
         playlist = tmp_path / "list.m3u8"
         playlist.write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\n{url}\n#EXT-X-ENDLIST\n")
@@ -250,7 +250,7 @@ def test_neither_a_url_nor_a_playlist_reaches_the_network(tmp_path):
         with pytest.raises(AudioError, match="is not an audio"):
             open_audio(playlist)
         socket.create_connection(server.getsockname()).close()
-        listener.join()
+        embedder.join()
     assert not callers
 
 

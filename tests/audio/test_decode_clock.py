@@ -55,7 +55,7 @@ def test_gap_in_the_timestamps_becomes_silence(container, codec, length, caplog)
     assert not samples[round(4.03 * RATE) : round((4 + length) * RATE)].any()
     assert abs(delay(samples, CLEAN, 9)) <= 0.001
     assert reported(caplog) == pytest.approx(length, abs=0.05)
-    assert "at 00:04" in caplog.text
+    assert "at 0:04" in caplog.text
 
 
 def test_many_small_gaps_do_not_add_up_to_a_drift(caplog):
@@ -90,7 +90,7 @@ def test_absurd_jump_gives_no_hours_of_silence(caplog):
     samples = retimed(lambda time: time + 20 * 3600 * (time > 5))
     assert len(samples) == len(CLEAN)
     assert likeness(samples, CLEAN) > 60
-    assert "timestamps jump at 00:05" in caplog.text
+    assert "timestamps jump at 0:05" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 
 from quiparle.audio.decode import read_audio
-from quiparle.audio.features import filter_bank
-from quiparle.audio.spectrogram import FLOOR, Spectrogram
+from quiparle.audio.features import FLOOR, Spectrogram, filter_bank
 
 
 @pytest.fixture(scope="module")

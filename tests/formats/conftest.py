@@ -1,6 +1,6 @@
 import pytest
 
-from quiparle.result import Event, Models, Recording, Result, Speaker, Turn, Word
+from quiparle.core.result import Event, ModelNames, Recording, Result, Speaker, Turn, Word
 
 
 def _say(speaker, start, text, step=0.4):
@@ -20,7 +20,7 @@ def talk():
     """Music, then Ada, whom a caller interrupts."""
     return Result(
         Recording("news", 20.0),
-        Models(voice="gmm"),
+        ModelNames(voice="gmm"),
         (Speaker("S1", "Ada", 0.99, "female"), Speaker("S2", gender="male")),
         (Turn(5.0, 7.4, "S1"), Turn(6.9, 8.1, "S2", "narrow"), Turn(12.0, 12.8, "S1")),
         (Event(0.5, 5.5, "music"), Event(5.0, 8.1, "speech"), Event(12.0, 12.8, "speech")),

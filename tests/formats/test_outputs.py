@@ -12,9 +12,9 @@ import pytest
 from quiparle import formats
 from quiparle.cli import main
 from quiparle.cli.outputs import Outputs, add_output_options
-from quiparle.errors import OutputError, UsageError
-from quiparle.formats.files import write_file
-from quiparle.formats.stems import distinct_stems
+from quiparle.core.errors import OutputError, UsageError
+from quiparle.core.files import write_file
+from quiparle.core.paths import distinct_stems
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
@@ -192,7 +192,7 @@ def test_dev_stdout_adds_to_a_redirection(talk):
 
 
 def test_checking_outputs_imports_nothing_heavy():
-    code = "import sys, quiparle.cli.convert, quiparle.cli.score; print(*sys.modules)"
+    code = "import sys, quiparle.cli.results; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "rich", "bs4"} & set(modules.split())
 

@@ -4,12 +4,11 @@ from dataclasses import replace
 import pytest
 
 from quiparle import formats
-from quiparle.errors import FormatError
-from quiparle.formats.labels import renamed
-from quiparle.formats.tables import read_table
-from quiparle.formats.text import read_text
-from quiparle.formats.uem import read_regions
-from quiparle.result import Event, Recording, Result, Speaker, Turn
+from quiparle.core.errors import FormatError
+from quiparle.core.result import Event, Recording, Result, Speaker, Turn, renamed
+from quiparle.core.tables import read_table
+from quiparle.core.text import read_text
+from quiparle.formats.nist import read_uem
 
 RTTM = "SPEAKER news 1 5.000 2.400 <NA> <NA> Zoé <NA> <NA>\n"
 
@@ -170,7 +169,7 @@ def test_bad_file_is_refused_with_line_and_cause(saved, name, content, message):
 
 
 def test_uem_may_have_several_regions(saved):
-    assert read_regions(saved("a.uem", "a%20b 1 0 5\na%20b 1 8 9\n")) == {"a b": [(0, 5), (8, 9)]}
+    assert read_uem(saved("a.uem", "a%20b 1 0 5\na%20b 1 8 9\n")) == {"a b": [(0, 5), (8, 9)]}
 
 
 @pytest.mark.parametrize("mark", ",;\t")

@@ -18,10 +18,9 @@ from markdown_it import MarkdownIt
 from praatio import textgrid
 
 from quiparle import formats
-from quiparle.formats.labels import renamed
+from quiparle.core.result import Recording, Result, Speaker, Word, renamed
 from quiparle.formats.passages import join_words, passages
 from quiparle.formats.summary import summarise
-from quiparle.result import Recording, Result, Speaker, Word
 
 FIRST, SECOND, THIRD = "Good evening, here is the news.", "Is it, though?", "It is."
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from quiparle import transcription
 from quiparle.audio.decode import read_audio
 from quiparle.cli import main
-from quiparle.result import Word
-from quiparle.voiceprints import world
+from quiparle.core.result import Word
+from quiparle.loader import Models
+from quiparle.models.embeddings.gmm import Gmm
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "interview.opus"
 TURNS = {
@@ -87,14 +87,14 @@ class Counter:
 @pytest.fixture
 def recogniser(monkeypatch):
     counter = Counter()
-    monkeypatch.setattr(transcription, "load_recogniser", lambda model, **options: counter)
+    monkeypatch.setattr(Models, "recogniser", counter)
     return counter
 
 
 @pytest.fixture(scope="session")
 def other_model(tmp_path_factory):
     """A voice model that the library must take for another: the bundled one, with a comment."""
-    path = shutil.copy(world.BUNDLED, tmp_path_factory.mktemp("model") / "other.npz")
+    path = shutil.copy(Gmm.standard_file(), tmp_path_factory.mktemp("model") / "other.npz")
     with zipfile.ZipFile(path, "a") as file:
         file.comment = b"retrained"
     return path

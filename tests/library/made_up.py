@@ -1,18 +1,23 @@
 """Recordings that exist only in the library, so that a test can say exactly who is in them."""
 
 import zlib
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 
-from quiparle.library import model
-from quiparle.library.filing import file_away
-from quiparle.library.jobs import Job, Outcome
-from quiparle.library.linking import Linker
-from quiparle.library.scanning import File
+from quiparle.core.options import THRESHOLD, Options
+from quiparle.core.result import ModelNames, Recording, Word
+from quiparle.indexing.ingest import ingest
+from quiparle.indexing.jobs import Job, Outcome
+from quiparle.indexing.linking import Linker
+from quiparle.library.profiles import adopt
+from quiparle.library.recordings import File
 from quiparle.library.store import Store
-from quiparle.options import THRESHOLD
-from quiparle.pipeline import Survey
-from quiparle.result import Event, Models, Recording, Result, Speaker, Turn, Word
+from quiparle.loader import Models
+from quiparle.models.segmentation.analysis import Scene
+from quiparle.speakers.clusters import Cluster, Segment
+from quiparle.speakers.diarization import Diarization
 
 
 def profile(person, dimension):
@@ -21,28 +26,33 @@ def profile(person, dimension):
     return np.array([[10, *(8 * direction / np.linalg.norm(direction))], [0] * (dimension + 1)], np.float32)
 
 
+NEVER = 1 - 1e-15
+"""A threshold that no link reaches."""
+
+
 def add(name, *script, library=None, threshold=THRESHOLD):
     """Each line of the script, `person: words`, takes ten seconds. Those whose name ends in a are women."""
-    store = Store(library)
-    pipeline, voices = model.choose(store, "gmm", upgrade=False, threads=1)
-    model.adopt(store, voices, upgrade=False)
-    turns, words = [], []
-    for number, line in enumerate(script):
-        person, _, text = line.partition(": ")
-        turns.append(Turn(10.0 * number, 10.0 * number + 9, person))
-        starts = np.arange(18) / 2 + 10 * number
-        words += [Word(t, t + 0.5, word, person, 0.9) for t, word in zip(starts, text.split(), strict=False)]
-    people = list(dict.fromkeys(turn.speaker for turn in turns))
-    result = Result(
-        Recording(name, 10.0 * len(script)),
-        Models(segmentation="bic", voice="gmm", words="script"),
-        tuple(Speaker(person, gender="female" if person[-1] == "a" else "male") for person in people),
-        tuple(turns),
-        (Event(9.0, 10.0, "music"),),
-        tuple(words),
+    models = Models(Options(library=library, voice_model="gmm", threshold=threshold, threads=1))
+    people, spans, words = [line.partition(": ")[0] for line in script], {}, []
+    for number, (person, line) in enumerate(zip(people, script, strict=True)):
+        spans.setdefault(person, []).append((1000 * number, 1000 * number + 900))
+        speaker, starts = f"S{list(spans).index(person) + 1}", np.arange(18) / 2 + 10 * number
+        texts = line.partition(": ")[2].split()
+        words += [Word(t, t + 0.5, word, speaker, 0.9) for t, word in zip(starts, texts, strict=False)]
+    clusters = [
+        Cluster(
+            np.array(own), [Segment(np.array(own), profile(person.rstrip("'"), models.voice_model.dimension))]
+        )
+        for person, own in spans.items()
+    ]
+    events = SimpleNamespace(
+        gender=lambda frames: "female" if people[frames[0] // 1000][-1] == "a" else "male",
+        band=lambda frames: "wide",
+        music=np.arange(1000) >= 900,
     )
-    profiles = {person: profile(person.rstrip("'"), pipeline.voices.dimension) for person in people}
-    job = Job(File(f"/archive/{name}.mp3", 1, "0"), {}, {})
-    outcome = Outcome(name.encode(), Survey(result, profiles), result)
-    with store.writing() as db:
-        file_away(db, job, outcome, voices, Linker(pipeline.calibration, threshold))
+    scene = Scene(Recording(name, 10.0 * len(script)), 0, events)
+    diarization = Diarization(scene, clusters, ModelNames(segmentation="bic", voice="gmm", words="script"))
+    outcome = Outcome(name.encode(), diarization, replace(diarization.result(), words=tuple(words)))
+    with Store(library).writing(create=True) as db:
+        adopt(db, models.indexing_model, upgrade=False)
+        ingest(db, Job(File(f"/archive/{name}.mp3", 1, "0"), {}, {}), outcome, models, Linker(models))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from quiparle.api import voices
-from quiparle.result import Recording, Result, Speaker, Turn
+from quiparle.core.result import Recording, Result, Speaker, Turn
 
 
 @pytest.fixture

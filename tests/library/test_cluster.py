@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from quiparle.api.indexing import index
-from quiparle.errors import QuiparleError
+from quiparle.core.errors import QuiparleError
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")

@@ -2,7 +2,9 @@ import pytest
 from library import made_up
 
 from quiparle.api import archive, voices
-from quiparle.pipeline import Pipeline
+from quiparle.core.options import Options
+from quiparle.indexing.gallery import enrolled
+from quiparle.loader import Models
 
 
 def cast(recording):
@@ -31,7 +33,7 @@ def test_recurring_voice_keeps_its_id_and_takes_a_name_everywhere(two_days):
 
 def test_naming_gathers_the_unknown_voices_that_are_surely_the_same():
     made_up.add("monday", "Ada: a", "Bob: b")
-    made_up.add("tuesday", "Ada: a", threshold=2)
+    made_up.add("tuesday", "Ada: a", threshold=made_up.NEVER)
     assert cast("tuesday") == [(0, 9, "V00003")]
     voices.rename_voice("V3", "Ada")
     assert cast("monday") == [(0, 9, "Ada"), (10, 19, "V00002")]
@@ -39,7 +41,7 @@ def test_naming_gathers_the_unknown_voices_that_are_surely_the_same():
 
 def test_person_with_two_ids_gets_no_third_and_the_two_are_joined():
     for day in "monday", "tuesday":
-        made_up.add(day, "Ada: a", threshold=2)
+        made_up.add(day, "Ada: a", threshold=made_up.NEVER)
     made_up.add("friday", "Ada: a")
     assert [(voice.id, voice.recordings) for voice in voices.voices()] == [("V00001", 3)]
 
@@ -59,12 +61,12 @@ def test_speaker_who_resembles_two_named_people_gets_neither_name():
 
 def test_named_person_is_known_only_by_what_was_vouched_for(two_days):
     voices.rename_voice("V1", "Ada")
-    before = voices.enrolled(None, Pipeline()).profiles
+    before = enrolled(Models(Options())).profiles
     made_up.add("friday", "Ada: perhaps", "Dan: certainly")
     assert voices.voice("Ada").recordings == 3
-    assert (voices.enrolled(None, Pipeline()).profiles == before).all()
+    assert (enrolled(Models(Options())).profiles == before).all()
     voices.merge_voices("V4", into="Ada")
-    assert (voices.enrolled(None, Pipeline()).profiles != before).any()
+    assert (enrolled(Models(Options())).profiles != before).any()
 
 
 def test_detached_speaker_is_never_linked_back(two_days, cli):
@@ -78,7 +80,7 @@ def test_detached_speaker_is_never_linked_back(two_days, cli):
 
 def test_enrolling_does_not_undo_a_detachment(two_days):
     archive.detach("tuesday", "V1")
-    made_up.add("friday", "Ada: a", threshold=2)
+    made_up.add("friday", "Ada: a", threshold=made_up.NEVER)
     assert voices.rename_voice("V5", "Ada").recordings == 2
 
 
@@ -120,3 +122,11 @@ def test_script_without_spaces_keeps_its_word_times():
     made_up.add("monday", "Ada: 今年 的 玉蒜 很 少")
     archive.correct_words("monday", 0, 9, "今年的预算很少")
     assert texts("monday") == [(0, "今年"), (0.5, "的"), (1, "预算"), (1.5, "很"), (2, "少")]
+
+
+def test_a_voice_that_was_detached_from_a_person_competes_for_her_name(two_days):
+    voices.rename_voice("V1", "Ada")
+    archive.detach("tuesday", "Ada")
+    assert enrolled(Models(Options())).names == ("Ada", None)
+    made_up.add("friday", "Ada: the twin, or herself")
+    assert cast("friday")[0][2] != "Ada"

@@ -6,10 +6,12 @@ import pytest
 from library import made_up
 
 from quiparle.api import archive, voices
+from quiparle.api.analysis import diarize
 from quiparle.api.indexing import index
-from quiparle.api.recordings import diarize
-from quiparle.errors import AudioError, UsageError
-from quiparle.pipeline import Pipeline
+from quiparle.core.errors import AudioError, UsageError
+from quiparle.core.options import Options
+from quiparle.indexing.gallery import enrolled
+from quiparle.loader import Models
 
 NAME = 'Zoë "Z" O\'Neil 李'
 
@@ -65,11 +67,11 @@ def test_python_keeps_nothing_if_one_clip_fails(record):
 def test_another_model_makes_its_own_voiceprints_from_the_kept_speech(record, other_model, library):
     voices.enroll("Ada", clip := record("clip.wav", (41.3, 48.1)))
     clip.unlink()
-    first = voices.enrolled(None, Pipeline())
+    first = enrolled(Models(Options()))
     with closing(sqlite3.connect(library)) as db, db:
         db.execute("UPDATE clip_profiles SET profile = zeroblob(length(profile))")
-    second = voices.enrolled(None, Pipeline(voice_model=other_model))
-    assert np.allclose(first.profiles, second.profiles) and len(second.clips("Ada")[0]) > 16000 * 6
+    second = enrolled(Models(Options(voice_model=other_model)))
+    assert np.allclose(first.profiles, second.profiles) and len(second.clips(0)[0]) > 16000 * 6
 
 
 def test_rename_merge_and_unname(cli):
@@ -88,8 +90,8 @@ def test_rename_merge_and_unname(cli):
 def test_person_named_in_the_archive_is_known_to_the_same_model_only(other_model, caplog):
     made_up.add("one", "Ada: a", "Bob: b")
     voices.rename_voice("V1", "Ada")
-    assert voices.enrolled(None, Pipeline()).names == ("Ada",)
-    assert voices.enrolled(None, Pipeline(voice_model=other_model)) is None
+    assert enrolled(Models(Options())).names == ("Ada",)
+    assert enrolled(Models(Options(voice_model=other_model))) is None
     assert "never enrolled" in caplog.text
 
 

@@ -5,10 +5,11 @@ from contextlib import closing, contextmanager
 import pytest
 
 from quiparle.api import archive, voices
-from quiparle.api.indexing import IndexReport, index
+from quiparle.api.indexing import index
 from quiparle.audio.decode import read_audio
-from quiparle.errors import LibraryError, ModelError
-from quiparle.library import indexing
+from quiparle.core.errors import AudioError, LibraryError, ModelError
+from quiparle.indexing import run as indexing
+from quiparle.indexing.run import IndexReport
 from quiparle.library.store import Store
 from quiparle.pipeline import Pipeline
 
@@ -20,11 +21,11 @@ def folder(record):
 
 
 @pytest.fixture
-def surveys(monkeypatch):
+def diarized(monkeypatch):
     """The recordings that were diarized."""
-    names, survey = [], Pipeline.survey
+    names, analyse = [], Pipeline.analyse
     monkeypatch.setattr(
-        Pipeline, "survey", lambda self, audio: names.append(audio.name) or survey(self, audio)
+        Pipeline, "analyse", lambda self, audio: names.append(audio.name) or analyse(self, audio)
     )
     return names
 
@@ -34,7 +35,7 @@ def tag(path):
         file.write(b"LIST\4\0\0\0INFO")
 
 
-def test_bad_file_is_reported_and_a_second_run_does_nothing(folder, cli, surveys):
+def test_bad_file_is_reported_and_a_second_run_does_nothing(folder, cli, diarized):
     (folder / "broken.mp3").write_text("no sound")
     (folder / "cover.jpg").write_text("no sound")
     (folder / "loop").symlink_to(folder)
@@ -43,17 +44,17 @@ def test_bad_file_is_reported_and_a_second_run_does_nothing(folder, cli, surveys
     assert cli("index", folder, folder / "loop" / "second.wav").startswith(
         "0 added, 0 updated, 0 moved, 2 un"
     )
-    assert sorted(surveys) == ["first", "second"]
+    assert sorted(diarized) == ["first", "second"]
 
 
-def test_moved_swapped_and_retagged_files_are_recognised(folder, surveys):
+def test_moved_swapped_and_retagged_files_are_recognised(folder, diarized):
     index(folder)
     before, first, second = archive.export("first"), folder / "2020" / "first.wav", folder / "second.wav"
     first.rename(spare := folder / "spare.wav"), second.rename(first), spare.rename(second)
     assert index(folder) == IndexReport(0, 0, 2, 0, ())
     tag(second)
     assert index(folder) == IndexReport(0, 0, 0, 2, ())
-    assert len(surveys) == 2
+    assert len(diarized) == 2
     tag(second.rename(folder / "caf\udce9.wav"))
     assert index(folder) == IndexReport(0, 0, 1, 1, ())
     assert archive.export(folder / "caf\udce9.wav").turns == before.turns
@@ -77,14 +78,14 @@ def test_enrolling_names_throughout_without_the_audio(folder, record):
     assert [round(hit.start) for hit in archive.find(who="Baker")] == [0, 12, 6]
 
 
-def test_words_come_later_on_the_corrected_turns(folder, recogniser, surveys):
+def test_words_come_later_on_the_corrected_turns(folder, recogniser, diarized):
     index(path := folder / "2020" / "first.wav")
     archive.reassign("first", 14, to="Dan")
     archive.correct_words("first", 2.9, 3.6, "typed")
     assert index(path, transcribe=True).updated == 1
     assert index(path, transcribe=True).unchanged == index(path).unchanged == 1
     assert [hit.speaker for hit in archive.find("w14")] == ["Dan"]
-    assert len(archive.find('"w2 typed w4"')) == len(surveys) == recogniser.calls == 1
+    assert len(archive.find('"w2 typed w4"')) == len(diarized) == recogniser.calls == 1
 
 
 def correct(recording):
@@ -184,3 +185,14 @@ def test_clips_hold_the_sound_of_the_hits(folder, cli, tmp_path):
         original = read_audio(hit["path"], start=hit["start"] - 0.1, end=hit["end"] + 0.1)
         assert len(sound) > 16000 * 4 and abs(sound - original).max() < 1e-3
     assert "--overwrite" in cli("find", "--who", "V1", "--clips", tmp_path / "cut", status=1)
+
+
+def test_a_fault_of_our_own_is_told_from_bad_audio_and_stops_nothing(folder, monkeypatch):
+    analyse = Pipeline.analyse
+    monkeypatch.setattr(
+        Pipeline, "analyse", lambda self, audio: [][0] if audio.name == "first" else analyse(self, audio)
+    )
+    report = index(folder)
+    [failure] = report.failures
+    assert report.added == 1 and "a fault in quiparle" in str(failure)
+    assert not isinstance(failure, AudioError) and isinstance(failure.__cause__, IndexError)

@@ -7,7 +7,7 @@ import pytest
 from manual import ROOT, blocks, commands
 
 from quiparle import formats
-from quiparle.result import Word
+from quiparle.core.result import Word
 
 
 @pytest.fixture

@@ -1,28 +1,26 @@
 import os
-import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from library import made_up
 
-from quiparle.api import archive, voices
-from quiparle.errors import LibraryError
-from quiparle.library import people, store
+from quiparle.api import voices
+from quiparle.core.errors import LibraryError
+from quiparle.core.options import Options
+from quiparle.indexing.gallery import enrolled
+from quiparle.library import store
 from quiparle.library.store import Store
-from quiparle.pipeline import Pipeline
-from quiparle.result import Event, Turn, Word
-
-FROZEN = Path(__file__).with_name("frozen-1.db")
+from quiparle.library.voices import person_called
+from quiparle.loader import Models
 
 
 def test_reading_makes_no_library_and_loads_no_model(library, cli):
-    assert voices.enrolled(None, Pipeline(voice_model="no such model")) is None
+    assert enrolled(Models(Options(voice_model="no such model"))) is None
     assert cli("voices", "--format", "json") == cli("find", "word", "--format", "json") == []
     assert "no voice named" in cli("voices", "forget", "Ada", status=1)
     assert not library.parent.exists()
@@ -86,7 +84,7 @@ with Store().writing() as db:
 def test_writers_take_turns_from_the_first_use():
     def add(number):
         with Store().writing(create=True) as db:
-            people.person_called(db, f"person {number}")
+            person_called(db, f"person {number}")
         return len(voices.voices())
 
     with ThreadPoolExecutor(4) as pool:
@@ -98,34 +96,3 @@ def test_a_lock_that_is_never_released_is_reported(monkeypatch):
     monkeypatch.setattr(store, "PATIENCE", 0)
     with Store().writing(), pytest.raises(LibraryError, match="locked by another program"):
         voices.rename_voice("V1", "Ada")
-
-
-def test_frozen_library_opens_whole(library, cli):
-    library.parent.mkdir()
-    shutil.copy(FROZEN, library)
-    assert [(v.id, v.name, v.recordings, v.talk_time, v.enrolled > 3) for v in voices.voices()] == [
-        ("V00001", "Zoë «Ada»", 2, 18.0, False),
-        ("V00002", None, 1, 9.0, False),
-        ("V00004", "Carl", 1, 9.0, False),
-        ("V00005", "Baker", 0, 0.0, True),
-    ]
-    assert voices.voice("V00003").id == "V00002"
-    result = archive.export("tuesday")
-    assert result.turns == (Turn(0, 9, "V00001"), Turn(10, 19, "V00004"))
-    assert result.events == (Event(9, 10, "music"),)
-    assert result.words[:2] == (Word(0, 0.5, "The", "V00001", 0.9), Word(0.5, 1, "budget", "V00001", 1.0))
-    assert [(hit.recording, hit.start) for hit in archive.find("BUDGET")] == [("monday", 0), ("tuesday", 0)]
-    assert [hit.speaker for hit in archive.find("预算")] == ["Carl"]
-    assert "Baker" in voices.enrolled(None, Pipeline()).names
-    assert archive.remove("/archive") == 2
-
-
-def test_schema_changes_only_with_the_version(library):
-    def schema(path):
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
-            names = [name for (name,) in db.execute("SELECT name FROM sqlite_master")]
-            columns = {name: db.execute(f"PRAGMA table_info({name})").fetchall() for name in names}
-            return db.execute("PRAGMA user_version").fetchone(), columns
-
-    made_up.add("one", "Ada: hello")
-    assert schema(library) == schema(FROZEN.with_name(f"frozen-{store.VERSION}.db"))

@@ -7,10 +7,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from quiparle.api.recognisers import train_lm
 from quiparle.cli import main
-from quiparle.errors import FormatError, OutputError
-from quiparle.training.language import arpa, ngrams, sources
+from quiparle.core.errors import FormatError, OutputError
+from quiparle.training.language import arpa, ngrams
+from quiparle.training.language.recipe import estimate, read_sentences, train_lm, vocabulary
 from quiparle.training.language.words import sentences_of, words_of
 
 
@@ -117,8 +117,8 @@ def test_cut_off_drops_rare_trigrams_and_keeps_bigrams(tmp_path):
 
 
 def test_pruned_model_is_smaller_and_still_a_model(texts, tmp_path):
-    text = sources.read_sentences(texts[0])
-    whole, _ = sources.train([text], sources.vocabulary([text], 200), 3, 1)
+    text = read_sentences(texts[0])
+    whole, _ = estimate([text], vocabulary([text], 200), 3, 1)
     (tmp_path / "lm.arpa").write_bytes(arpa.render(ngrams.pruned(whole, 1000)))
     model = table(tmp_path / "lm.arpa")
     assert 1000 <= sum(len(gram) > 1 for gram in model) < 1100

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from quiparle.errors import FormatError, UsageError
+from quiparle.core.errors import FormatError, UsageError
 from quiparle.training.recogniser.phones import PhoneSet
 from quiparle.training.recogniser.pronunciations import Pronouncer, check_voice, read_dictionary
 

@@ -14,15 +14,15 @@ from pathlib import Path
 import pytest
 
 from quiparle import formats
-from quiparle.api.recognisers import train_recogniser
-from quiparle.api.transcription import transcribe
+from quiparle.api.analysis import transcribe
+from quiparle.asr.kaldi.steps import StepCache
 from quiparle.audio.decode import read_audio
 from quiparle.audio.encode import encode
 from quiparle.cli import main
-from quiparle.errors import ModelError, OutputError, QuiparleError, UsageError
+from quiparle.core.errors import ModelError, OutputError, QuiparleError, UsageError
 from quiparle.scoring.words import score_words
 from quiparle.training.recogniser.destination import work_folder
-from quiparle.transcription.kaldi.workshop import Workshop
+from quiparle.training.recogniser.recipe import train_recogniser
 
 ROOT = Path(__file__).parents[2]
 AUDIO, TRANSCRIPT = ROOT / "samples/interview.opus", ROOT / "samples/interview.stm"
@@ -168,5 +168,5 @@ def test_second_run_at_once_is_refused(tmp_path):
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 def test_failed_step_names_its_cause_and_leaves_nothing(tmp_path):
     with pytest.raises(QuiparleError, match="ERROR: no tree"):
-        Workshop(tmp_path, 1).make("echo half > @/out; (echo 'ERROR: no tree' >&2; false) | cat")
+        StepCache(tmp_path, 1).make("echo half > @/out; (echo 'ERROR: no tree' >&2; false) | cat")
     assert not list((tmp_path / "steps").iterdir())

@@ -1,6 +1,6 @@
 import pytest
 
-from quiparle.result import Recording, Result, Speaker, Turn
+from quiparle.core.result import Recording, Result, Speaker, Turn
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pytest
 
 from quiparle import formats
 from quiparle.cli import main
-from quiparle.errors import UsageError
-from quiparle.result import Event, Speaker
+from quiparle.core.errors import UsageError
+from quiparle.core.result import Event, Speaker
 from quiparle.scoring import cllr, det_curve, eer, score
 
 

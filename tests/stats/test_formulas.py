@@ -7,12 +7,12 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
-from quiparle.diarization.bic import linear_clusters
-from quiparle.diarization.changes import glr_curve, highest_peaks, prominent_peaks
+from quiparle.classic.bic import linear_clusters
+from quiparle.classic.changes import glr_curve, highest_peaks, prominent_peaks
 from quiparle.stats.agglomeration import agglomerate
 from quiparle.stats.gaussian import Gaussians
+from quiparle.stats.ivectors import Subspace, baum_welch, cross_likelihood_ratios
 from quiparle.stats.mixture import Mixture
-from quiparle.stats.subspace import Subspace, cross_likelihood_ratios, shifts
 from quiparle.stats.viterbi import switching, viterbi
 
 D = 4
@@ -138,13 +138,13 @@ def test_cross_likelihood_ratio_under_the_worlds_alignment(world):
         gains = plain_joint(world.adapted(trained, 8), heard) - plain_joint(world, heard)
         return (posteriors(world, heard) * gains).sum() / len(heard)
 
-    [ratio] = cross_likelihood_ratios(shifts(world, first), shifts(world, second)[None], 8)
+    [ratio] = cross_likelihood_ratios(baum_welch(world, first), baum_welch(world, second)[None], 8)
     assert ratio == pytest.approx(one_way(first, second) + one_way(second, first), rel=1e-3)
 
 
 def test_an_i_vector_is_the_posterior_mean_of_the_shift(world):
     directions = np.random.default_rng(0).normal(size=(4, D, 3)).astype(np.float32)
-    statistics = shifts(world, voice(100, 20).astype(np.float32))
+    statistics = baum_welch(world, voice(100, 20).astype(np.float32))
     matrix, counts = directions.reshape(-1, 3), np.diag(np.repeat(statistics[:, 0], D))
     expected = np.linalg.inv(np.eye(3) + matrix.T @ counts @ matrix) @ matrix.T @ statistics[:, 1:].ravel()
     assert Subspace(directions).vectors(statistics[None])[0] == pytest.approx(expected, abs=1e-3)

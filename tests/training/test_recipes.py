@@ -8,17 +8,17 @@ import wave
 
 import numpy as np
 import pytest
-from acoustics.sounds import RATE, SAMPLE, clapping, jingle
+from models.sounds import RATE, SAMPLE, clapping, jingle
 
 from quiparle import formats, training
-from quiparle.acoustics.network import CLASSES
-from quiparle.api.training import train_world
 from quiparle.audio.decode import read_audio
-from quiparle.audio.features import band_at, filter_bank
+from quiparle.audio.features import filter_bank, mel_bin
 from quiparle.cli import main
-from quiparle.training import augment, corpus
-from quiparle.training.manifest import SOUNDS, read_manifest
-from quiparle.training.scenes import UNKNOWN, Scenes
+from quiparle.models.segmentation.events import CLASSES
+from quiparle.training import augment
+from quiparle.training.corpus import SOUNDS, load_corpus, read_manifest
+from quiparle.training.events.scenes import UNKNOWN, Scenes
+from quiparle.training.gmm import train_world
 
 PAGE = (SAMPLE.parents[1] / "docs" / "training.md").read_text(encoding="utf-8")
 MANIFEST = re.search(r"```csv\n(.*?)```", PAGE, re.DOTALL)[1]
@@ -107,7 +107,7 @@ def test_existing_model_is_kept(folder, capsys):
 
 def test_events_without_pytorch_names_the_extra(folder, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, "quiparle.training.events", raising=False)
+    monkeypatch.delitem(sys.modules, "quiparle.training.events.network", raising=False)
     monkeypatch.delattr(training, "events", raising=False)
     assert main(["train", "events", "corpus.tsv", "-o", "events.onnx"]) == 1
     assert "`train` extra" in capsys.readouterr().err
@@ -115,13 +115,13 @@ def test_events_without_pytorch_names_the_extra(folder, monkeypatch, capsys):
 
 def test_clip_that_is_cut_short_gets_a_notice(folder, caplog):
     write(folder / "sounds" / "applause.wav", np.tile(clapping(1), 81))
-    (item,) = corpus.load(read_manifest("corpus.tsv"), ["noise"], 1, lambda *_: None)
+    (item,) = load_corpus(read_manifest("corpus.tsv"), ["noise"], 1, lambda *_: None)
     assert len(item.original) == len(item.wide) == len(item.narrow) == 8000
     assert "only the first 80 s" in caplog.text
 
 
 def test_truth_of_a_scene_describes_its_sound(clips):
-    sounds = corpus.load(read_manifest(clips / "corpus.tsv"), SOUNDS, 1, lambda *_: None)
+    sounds = load_corpus(read_manifest(clips / "corpus.tsv"), SOUNDS, 1, lambda *_: None)
     scenes = Scenes(sounds, np.random.default_rng(0))
     energies, truth = map(np.concatenate, zip(*(scenes.scene() for _ in range(80)), strict=True))
     speech, music, female, narrow = (truth[:, CLASSES.index(name)] for name in CLASSES)
@@ -129,7 +129,7 @@ def test_truth_of_a_scene_describes_its_sound(clips):
     assert all(((speech == said) & (music == played)).any() for said in (0, 1) for played in (0, 1))
     assert (female[speech == 0] == UNKNOWN).all()
     steps = energies.reshape(len(truth), -1, energies.shape[1]).mean(axis=1)
-    treble = steps[:, band_at(5000) :].mean(axis=1) - steps[:, band_at(500) : band_at(3000)].mean(axis=1)
+    treble = steps[:, mel_bin(5000) :].mean(axis=1) - steps[:, mel_bin(500) : mel_bin(3000)].mean(axis=1)
     assert treble[(narrow == 1) & (music == 0)].mean() < treble[(narrow == 0) & (music == 0)].mean() - 2
 
 

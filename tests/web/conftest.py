@@ -9,8 +9,7 @@ import pytest
 from web.shelving import CHROMIUM_FLAGS, shelve
 
 from quiparle import formats
-from quiparle.formats.labels import renamed
-from quiparle.result import Event
+from quiparle.core.result import Event, renamed
 from quiparle.web.server import serve
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "interview.opus"

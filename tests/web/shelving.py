@@ -3,8 +3,10 @@
 import json
 import os
 
-from quiparle.library import catalogue, entries, people
+from quiparle.library.entries import Appearance, Entry, save_entry
+from quiparle.library.recordings import put_recording
 from quiparle.library.store import Store
+from quiparle.library.voices import new_voice, person_called
 
 _OFF = "gpu", "quic", "background-networking", "component-update", "sync"
 CHROMIUM_FLAGS = ["--no-first-run", *(f"--disable-{feature}" for feature in _OFF)]
@@ -16,13 +18,11 @@ def shelve(path, result, stream=None, library=None):
     with Store(library).writing(create=True) as db:
         file = {"path": os.fsencode(path), "name": path.stem, "settings": settings}
         unread = dict.fromkeys(("size", "modified", "sketch", "sound", "outdated"), 0)
-        number = catalogue.put(db, None, file | unread)
+        number = put_recording(db, None, file | unread)
         speakers = {
-            one.id: entries.Appearance(
-                people.person_called(db, one.name) if one.name else people.new_voice(db), gender=one.gender
-            )
+            one.id: Appearance(person_called(db, one.name) if one.name else new_voice(db), gender=one.gender)
             for one in result.speakers
         }
         parts = map(list, (result.turns, result.events, result.words))
-        entries.save(db, number, entries.Entry(result.recording, {}, speakers, *parts, b""))
+        save_entry(db, number, Entry(result.recording, {}, speakers, *parts, b""))
     return number

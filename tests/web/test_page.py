@@ -6,8 +6,7 @@ import pytest
 from web.shelving import shelve
 
 from quiparle.api import archive, voices
-from quiparle.formats.labels import renamed
-from quiparle.result import Recording, Result, Word
+from quiparle.core.result import Recording, Result, Word, renamed
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.browser

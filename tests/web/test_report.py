@@ -12,8 +12,7 @@ from bs4 import BeautifulSoup
 from quiparle import formats
 from quiparle.audio.decode import read_audio
 from quiparle.cli import main
-from quiparle.formats.labels import renamed
-from quiparle.result import Recording, Result
+from quiparle.core.result import Recording, Result, renamed
 
 
 def embedded(text, name):

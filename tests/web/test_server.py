@@ -14,9 +14,9 @@ import pytest
 from web.shelving import shelve
 
 from quiparle.api import archive, voices
-from quiparle.api.serving import recording_view
 from quiparle.cli import main
-from quiparle.result import Recording, Result, Speaker, Turn, Word
+from quiparle.core.result import Recording, Result, Speaker, Turn, Word
+from quiparle.web.calls import recording_view
 from quiparle.web.server import serve
 
 PAGED = {"limit": 50, "offset": 0}

@@ -12,7 +12,7 @@ from web.shelving import shelve
 
 from quiparle.audio.decode import read_audio
 from quiparle.audio.playback import Playback
-from quiparle.result import Recording, Result, Speaker, Turn
+from quiparle.core.result import Recording, Result, Speaker, Turn
 from quiparle.web.sound import PIECE
 
 SECONDS = 24

@@ -9,31 +9,41 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from quiparle.errors import AudioError, LibraryError, OutputError, UsageError
-from quiparle.formats.files import check_writable, write_file
-from quiparle.formats.labels import one_line
-from quiparle.formats.stems import distinct_stems
-from quiparle.library import catalogue, corrections, entries, people, search, transcripts
-from quiparle.library.catalogue import Indexed, Which
-from quiparle.library.entries import Entry
-from quiparle.library.people import Voice
+from quiparle.core import StrPath
+from quiparle.core.errors import AudioError, LibraryError, OnError, OutputError, UsageError, log, stop
+from quiparle.core.files import check_writable, write_file
+from quiparle.core.paths import distinct_stems
+from quiparle.core.result import Result
+from quiparle.core.text import one_line
+from quiparle.library import corrections, search
+from quiparle.library.entries import Entry, entry_result, load_entry, remove_entries, save_entry
+from quiparle.library.recordings import (
+    File,
+    Indexed,
+    Which,
+    describe_recording,
+    matching_recordings,
+    recordings_called,
+    resolve_recording,
+    resolve_recordings,
+    stored_files,
+)
 from quiparle.library.search import Hit, Scope, TalkTime
 from quiparle.library.store import Database, Store, page
-from quiparle.library.tokens import phrases, tokens
-from quiparle.library.walking import OnError, stop
-from quiparle.options import StrPath
-from quiparle.result import Result
+from quiparle.library.voices import Voice, describe_voice, keep_apart, receiver, resolve_voice, seek_again
+from quiparle.library.words import any_words, phrases, purge_index
 
 LONGEST_QUERY = 1000
+_MARGIN = 0.1  # a word's times often clip its first and last sounds
 
 
 def _scope(db: Database, who: str | None, within: Which | Sequence[Which] = ()) -> Scope:
     chosen = [within] if isinstance(within, int | str | os.PathLike) else within
-    return Scope(_voice(db, who), catalogue.resolve_all(db, chosen) or None)
+    return Scope(_voice(db, who), resolve_recordings(db, chosen) or None)
 
 
 def _voice(db: Database, who: str | None) -> int | None:
-    return None if who is None else people.resolve(db, who)
+    return None if who is None else resolve_voice(db, who)
 
 
 def find(
@@ -89,7 +99,8 @@ def cut_clips(
     on_error: OnError = stop,
 ) -> list[Path]:
     """Write the sound of each hit as a FLAC file in the folder. Returns the files."""
-    from quiparle.library.cutting import cut
+
+    from quiparle.audio.playback import Playback
 
     stems, wanted = distinct_stems(hit.path for hit in hits), dict[int, dict[Path, Hit]]()
     for hit in hits:
@@ -99,7 +110,16 @@ def cut_clips(
     written = []
     for number, files in wanted.items():
         try:
-            for file, sound in zip(files, cut(Store(library), number, files.values()), strict=True):
+            with Store(library).reading() as db:
+                source, [stored] = (
+                    describe_recording(db, resolve_recording(db, number)),
+                    stored_files(db, "id = ?", number),
+                )
+            if File.at(source.path) != stored.file:
+                log.warning(f"{one_line(source.path)} has changed, so its clips may be off; index it again")
+            playback = Playback(Path(source.path), source.stream, source.duration)
+            for file, hit in files.items():
+                sound = playback.flac(hit.start - _MARGIN, hit.end + _MARGIN)
                 Path(folder).mkdir(parents=True, exist_ok=True)
                 write_file(file, sound, overwrite=overwrite)
                 written.append(file)
@@ -110,7 +130,7 @@ def cut_clips(
 
 def has_words(*, library: StrPath | None = None) -> bool:
     with Store(library).reading() as db:
-        return bool(db.execute("SELECT 1 FROM passages").fetchone())
+        return any_words(db)
 
 
 def recordings(
@@ -122,26 +142,19 @@ def recordings(
 ) -> list[Indexed]:
     """The indexed recordings, in order of path. `matching` keeps those with all of its words in the path."""
     with Store(library).reading() as db:
-        rows = db.execute("SELECT id, path FROM recordings ORDER BY path").fetchall()
-        chosen, words = set(catalogue.resolve_all(db, within)), tokens(matching)
-        found = [
-            number
-            for number, path in rows
-            if (not within or number in chosen)
-            and all(w in "".join(tokens(os.fsdecode(path))) for w in words)
-        ]
-        return [catalogue.described(db, number) for number in found[page(limit, offset)]]
+        found = matching_recordings(db, within, matching)
+        return [describe_recording(db, number) for number in found[page(limit, offset)]]
 
 
 def recording(which: Which, *, library: StrPath | None = None) -> Indexed:
     with Store(library).reading() as db:
-        return catalogue.described(db, catalogue.resolve(db, which))
+        return describe_recording(db, resolve_recording(db, which))
 
 
 def export(which: Which, *, library: StrPath | None = None) -> Result:
     """A recording with its names and corrections. Each speaker's id is that of their voice."""
     with Store(library).reading() as db:
-        return entries.result_of(db, entries.load(db, catalogue.resolve(db, which)))
+        return entry_result(db, load_entry(db, resolve_recording(db, which)))
 
 
 def remove(*which: Which, library: StrPath | None = None) -> int:
@@ -149,10 +162,10 @@ def remove(*which: Which, library: StrPath | None = None) -> int:
     store = Store(library)
     with store.writing() as db:
         for one in which:  # a name that several recordings share must not take them all
-            if catalogue.called(db, one):
-                catalogue.resolve(db, one)
-        entries.remove(db, found := catalogue.resolve_all(db, which))
-        transcripts.purge_index(db)
+            if recordings_called(db, one):
+                resolve_recording(db, one)
+        remove_entries(db, found := resolve_recordings(db, which))
+        purge_index(db)
     if found:
         store.scrub()
     return len(found)
@@ -160,9 +173,9 @@ def remove(*which: Which, library: StrPath | None = None) -> int:
 
 @contextmanager
 def _editing(db: Database, which: Which) -> Iterator[Entry]:
-    entry = entries.load(db, number := catalogue.resolve(db, which))
+    entry = load_entry(db, number := resolve_recording(db, which))
     yield entry
-    entries.save(db, number, entry)
+    save_entry(db, number, entry)
 
 
 def _check_times(start: float, end: float | None) -> None:
@@ -177,11 +190,11 @@ def detach(
 
     If several of the recording's speakers were taken for `who`, `at` picks the one who speaks at that time.
     """
-    from quiparle.library.model import name_throughout
+    from quiparle.indexing.seeking import name_throughout
 
     with (store := Store(library)).writing() as db:
         with _editing(db, which) as entry:
-            wrong, right = people.resolve(db, who), people.receiver(db, to)
+            wrong, right = resolve_voice(db, who), receiver(db, to)
             labels = entry.labels_of(wrong)
             if not labels:
                 raise LibraryError(f'"{one_line(who)}" is not heard in {one_line(entry.recording.name)}')
@@ -189,11 +202,11 @@ def detach(
                 speaker = entry.speakers[label]
                 speaker.voice, speaker.confidence = right, None
                 speaker.link = "confirmed" if speaker.link == "automatic" else speaker.link
-            people.keep_apart(db, wrong, right)
-        people.seek_again(db, right)
-    name_throughout(store)
+            keep_apart(db, wrong, right)
+        seek_again(db, right)
+    name_throughout(library)
     with store.reading() as db:
-        return people.described(db, right)
+        return describe_voice(db, right)
 
 
 def reassign(
@@ -212,10 +225,10 @@ def reassign(
     _check_times(start, end)
     with Store(library).writing() as db:
         with _editing(db, which) as entry:
-            turns, right = corrections.speech_at(entry, start, end, _voice(db, who)), people.receiver(db, to)
+            turns, right = corrections.speech_at(entry, start, end, _voice(db, who)), receiver(db, to)
             for turn in turns:
                 corrections.give(entry, turn, right)
-        return people.described(db, right)
+        return describe_voice(db, right)
 
 
 def correct_words(

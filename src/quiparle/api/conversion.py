@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from quiparle import formats
-from quiparle.errors import UsageError
-from quiparle.formats.files import check_writable
-from quiparle.formats.labels import one_line, renamed
-from quiparle.options import StrPath
-from quiparle.result import Result
+from quiparle.core import StrPath
+from quiparle.core.errors import UsageError
+from quiparle.core.files import check_writable
+from quiparle.core.result import Result, renamed
+from quiparle.core.text import one_line
 
 
 def all_renamed(results: Sequence[Result], names: Mapping[str, str]) -> list[Result]:

@@ -1,37 +1,33 @@
 """Any recording as a stream of mono samples at 16 kHz, on the clock that a player shows."""
 
-import logging
 import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import timedelta
 from typing import Any, BinaryIO, Self
 
 import av
 import numpy as np
 from av.container import InputContainer
 
-from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
-from quiparle.audio.channels import Mixer, Resampler, as_floats
-from quiparle.audio.clock import Clock
-from quiparle.audio.frames import BARE_FORMATS, seconds_per_byte, timed_frames
 from quiparle.audio.headers import states_its_duration
 from quiparle.audio.media import Media, choose_streams
-from quiparle.audio.track import BLOCK_SECONDS, mix_tracks, track_blocks
-from quiparle.errors import AudioError, UsageError
+from quiparle.audio.mixing import BLOCK_SECONDS, Mixer, Resampler, as_floats, mix_tracks, track_blocks
+from quiparle.audio.timing import BARE_FORMATS, Clock, seconds_per_byte, timed_frames
+from quiparle.core.arrays import Floats
+from quiparle.core.errors import AudioError, UsageError, log
+from quiparle.core.paths import unreadable
+from quiparle.core.timeline import clock
 
-Source = str | os.PathLike[str] | BinaryIO | np.ndarray[Any, Any]
+AudioSource = str | os.PathLike[str] | BinaryIO | np.ndarray[Any, Any]
 
 MAX_HOURS = 48
 MAX_CHANNELS = 64
 SAMPLE_RATES = range(1_000, 768_001)
 _NOTABLE_LOSS = 0.05
 _SHORTFALL = 0.5
-
-log = logging.getLogger("quiparle")
 
 
 class Audio(ABC):
@@ -54,7 +50,7 @@ class Audio(ABC):
         """Mono float32 at 16 kHz, from the start, a few seconds at a time."""
 
 
-def open_audio(source: Source, *, sample_rate: int | None = None, stream: int | None = None) -> Audio:
+def open_audio(source: AudioSource, *, sample_rate: int | None = None, stream: int | None = None) -> Audio:
     """Open a path, "-" for standard input, a binary file object, or an array with its `sample_rate`.
 
     `stream` picks an audio stream, counting from 0.
@@ -69,7 +65,7 @@ def open_audio(source: Source, *, sample_rate: int | None = None, stream: int | 
 
 
 def read_audio(
-    source: Source,
+    source: AudioSource,
     *,
     sample_rate: int | None = None,
     stream: int | None = None,
@@ -194,24 +190,24 @@ class _FileAudio(Audio):
                 if number < len(container.streams.audio):
                     yield from clock.align(timed_frames(container, number, file), _origin(container))
         except OSError as error:
-            raise self._media.unreadable(error) from error
+            raise unreadable(self._media.label, error) from error
 
-    def _report(self, clock: Clock, duration: float) -> None:
+    def _report(self, timing: Clock, duration: float) -> None:
         label = self._media.label
-        if clock.lost >= _NOTABLE_LOSS:
-            places = f"in {clock.gaps} places from" if clock.gaps > 1 else "at"
+        if timing.lost >= _NOTABLE_LOSS:
+            places = f"in {timing.gaps} places from" if timing.gaps > 1 else "at"
             log.warning(
-                f"{label}: {clock.lost:.1f} s of audio is missing or damaged {places} "
-                f"{_position(clock.first_gap)}; silence takes its place, so later times hold"
+                f"{label}: {timing.lost:.1f} s of audio is missing or damaged {places} "
+                f"{clock(round(timing.first_gap))}; silence takes its place, so later times hold"
             )
-        if clock.first_jump is not None:
+        if timing.first_jump is not None:
             log.warning(
-                f"{label}: timestamps jump at {_position(clock.first_jump)}; "
+                f"{label}: timestamps jump at {clock(round(timing.first_jump))}; "
                 "the audio is read as if it went straight on"
             )
         elif (missing := self._promised - duration) > _SHORTFALL:
             log.warning(
-                f"{label} ends at {_position(duration)}, {missing:.1f} s earlier than its header says: "
+                f"{label} ends at {clock(round(duration))}, {missing:.1f} s earlier than its header says: "
                 "its end is damaged or was cut short"
             )
 
@@ -219,7 +215,3 @@ class _FileAudio(Audio):
 def _origin(container: InputContainer) -> float:
     """The timestamp that a player shows as zero. What comes before 0 is the encoder warming up."""
     return 0 if container.format.name in BARE_FORMATS else max(0, container.start_time or 0) / av.time_base
-
-
-def _position(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds))).removeprefix("0:")

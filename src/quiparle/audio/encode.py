@@ -7,9 +7,9 @@ from typing import Literal, cast
 import av
 import numpy as np
 
-from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
-from quiparle.audio.channels import mono_frame
+from quiparle.audio.mixing import mono_frame
+from quiparle.core.arrays import Floats
 
 Codec = Literal["flac", "opus", "mp3", "aac", "mulaw", "webm"]
 

@@ -1,7 +1,6 @@
 """A file, pipe or file object as a container that FFmpeg reads, and the choice among its audio streams."""
 
 import io
-import logging
 import os
 import sys
 import tempfile
@@ -15,15 +14,14 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from quiparle.audio.headers import corrected_extent, ogg_links
-from quiparle.errors import AudioError, UsageError
+from quiparle.core.errors import AudioError, UsageError, log
+from quiparle.core.paths import unreadable
 
 MAX_PIPED_BYTES = 8 * 10**9
 
 _ALTERNATIVE = (
     Disposition.dub | Disposition.comment | Disposition.visual_impaired | Disposition.hearing_impaired
 )
-
-log = logging.getLogger("quiparle")
 
 
 class _View(io.RawIOBase):
@@ -77,16 +75,10 @@ class Media:
             self.wav = corrected_extent(self.view())
             ends = [*ogg_links(self.view()), self.wav.end if self.wav else self.size]
         except OSError as error:
-            raise self.unreadable(error) from error
+            raise unreadable(self.label, error) from error
         if self.size <= 0:
             raise AudioError(f"{self.label} is empty")
         self._bounds = [start + end for end in ends]
-
-    def unreadable(self, error: OSError) -> AudioError:
-        if isinstance(error, FileNotFoundError):
-            hint = "; download it first, quiparle reads no URL" if "://" in self.label else ""
-            return AudioError(f"{self.label} does not exist{hint}")
-        return AudioError(f"{self.label} cannot be read: {(error.strerror or str(error)).lower()}")
 
     def not_audio(self) -> AudioError:
         return AudioError(f"{self.label} is not an audio or video file, or is too damaged to read")
@@ -109,7 +101,7 @@ class Media:
         except av.FFmpegError as error:
             raise self.not_audio() from error
         except OSError as error:
-            raise self.unreadable(error) from error
+            raise unreadable(self.label, error) from error
 
     def view(self, link: int = 0) -> BinaryIO:
         return cast(BinaryIO, _View(self._file, self._bounds[link], self._bounds[link + 1], self._suffix))

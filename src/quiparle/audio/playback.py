@@ -12,13 +12,13 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from quiparle.arrays import Floats
 from quiparle.audio import SAMPLE_RATE
-from quiparle.audio.clock import Clock
 from quiparle.audio.decode import open_audio
-from quiparle.audio.frames import frames_from
+from quiparle.audio.encode import encode
 from quiparle.audio.media import Media, choose_streams
-from quiparle.audio.track import mix_tracks, track_blocks
+from quiparle.audio.mixing import as_floats, mix_tracks, track_blocks
+from quiparle.audio.timing import Clock, frames_from
+from quiparle.core.arrays import Floats
 
 SAMPLE_BYTES = 2
 
@@ -140,3 +140,8 @@ class Playback:
         """Always `count` samples: silence makes up for a file that has become shorter."""
         with self._lock:
             return self._reader.read(position, count).ljust(count * SAMPLE_BYTES, b"\0")
+
+    def flac(self, start: float, end: float) -> bytes:
+        """As much as there is between two times."""
+        first, last = max(0, round(start * SAMPLE_RATE)), min(self.length, round(end * SAMPLE_RATE))
+        return encode(as_floats(np.frombuffer(self.read(first, max(0, last - first)), "<i2")), "flac")

@@ -1,18 +1,85 @@
-"""Where results go: the options that the commands share, checked before any work starts."""
+"""Where results and lists go: the options that the commands share, checked before any work starts."""
 
 import argparse
+import json
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from quiparle import formats
-from quiparle.errors import OutputError, UsageError
-from quiparle.formats.files import StrPath, check_writable, encode
-from quiparle.formats.stems import distinct_stems, folded, stem_of
-from quiparle.result import Result
+from quiparle.core import StrPath
+from quiparle.core.errors import OutputError, UsageError
+from quiparle.core.files import check_writable, write_file
+from quiparle.core.paths import distinct_stems, stem_of
+from quiparle.core.result import Result
+from quiparle.core.tables import aligned, csv_table
+from quiparle.core.text import folded, shown, utf8
+from quiparle.core.timeline import clock
+
+_LIST_FORMATS = ("table", "csv", "json")
+_TIMES = {"start", "end", "duration", "enrolled", "talk_time"}
+
+
+def add_listing_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=_LIST_FORMATS, help="default: that of -o's suffix, else table")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write the list to this file")
+    parser.add_argument("--overwrite", action="store_true", help="replace files that already exist")
+
+
+def _table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str], encoding: str) -> str:
+    def cell(column: str, value: Any) -> str:
+        if value is None or isinstance(value, str):
+            return shown(value or "", encoding)
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return clock(value) if column in _TIMES else f"{value:.1%}" if column == "share" else str(value)
+
+    lines = [
+        [column.replace("_", " ") for column in columns],
+        *([cell(key, row[key]) for key in columns] for row in rows),
+    ]
+    numeric = [number for number, column in enumerate(columns) if type(rows[0][column]) in (int, float)]
+    return "".join(f"{line}\n" for line in aligned(lines, numeric))
+
+
+class Listing:
+    """Where a list goes, checked before the work is done."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        from quiparle.library.store import Store
+
+        self._file: str | None = None if arguments.output == "-" else arguments.output
+        self._overwrite: bool = arguments.overwrite
+        suffix = (self._file or "").rpartition(".")[2].lower()
+        self._format = arguments.format or (suffix if suffix in _LIST_FORMATS else "table")
+        if self._file:
+            check_writable(self._file, self._overwrite, [Store(arguments.library).path])
+
+    def emit(
+        self, items: Sequence[object], columns: Sequence[str], empty: str, wide: Sequence[str] = ()
+    ) -> None:
+        """`empty` is the notice for a list without rows. A table leaves out the `wide` columns."""
+        rows = [{column: getattr(item, column) for column in columns} for item in items]
+        if not rows:
+            print(f"note: {empty}", file=sys.stderr)
+        if self._format == "json":
+            lines = (json.dumps(row, ensure_ascii=False) for row in rows)
+            text = "[" + ",\n ".join(lines) + "]\n"
+        elif self._format == "csv":
+            text = csv_table(columns, (row.values() for row in rows))
+        else:
+            encoding = "utf-8" if self._file else sys.stdout.encoding or "utf-8"
+            text = _table(rows, [key for key in columns if key not in wide], encoding) if rows else ""
+        if self._file:
+            write_file(self._file, text, overwrite=self._overwrite)
+        elif self._format == "table":
+            print(text, end="")
+        else:
+            print_text(text)
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +108,7 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
 def print_text(text: str) -> None:
     """Print a format, which is UTF-8 whatever the terminal's encoding."""
     sys.stdout.flush()
-    sys.stdout.buffer.write(encode(text))
+    sys.stdout.buffer.write(utf8(text))
     sys.stdout.buffer.flush()
 
 

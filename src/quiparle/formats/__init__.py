@@ -1,18 +1,20 @@
 """Results as files.
 
-Each format is a module with `render(result) -> str`, and with `read(path) -> list[Result]` where it can be
+The module of a format F has `render_F(result) -> str`, and `read_F(path) -> list[Result]` where it can be
 read. A module is imported when it is first used, so that checking options stays instant.
 """
 
 import importlib
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
-from quiparle.errors import FormatError, UsageError
-from quiparle.formats.files import StrPath, write_file
-from quiparle.result import Result
+from quiparle.core import StrPath
+from quiparle.core.errors import FormatError, UsageError
+from quiparle.core.files import write_file
+from quiparle.core.result import Result
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,31 +28,31 @@ class Format:
     joinable: bool = False
     audible: bool = False
 
-    def load(self) -> ModuleType:
-        return importlib.import_module(f"{__name__}.{self.module}")
+    def function(self, verb: str) -> Callable[..., Any]:
+        return getattr(importlib.import_module(f"{__name__}.{self.module}"), f"{verb}_{self.name}")
 
 
 FORMATS = (
     Format("json", "native", ("jsonl",), readable=True, joinable=True),
-    Format("rttm", "rttm", readable=True, joinable=True),
-    Format("uem", "uem", joinable=True),
-    Format("seg", "seg", readable=True, joinable=True),
-    Format("mdtm", "mdtm", readable=True, joinable=True),
-    Format("etf", "etf", readable=True, joinable=True),
-    Format("tsv", "tsv", ("ina",), readable=True),
-    Format("txt", "txt", ("text",)),
-    Format("md", "markdown", ("markdown",), joinable=True),
-    Format("html", "view.report", ("htm",), audible=True),
-    Format("srt", "srt"),
-    Format("vtt", "vtt", ("webvtt",)),
-    Format("ctm", "ctm", joinable=True),
-    Format("stm", "stm", readable=True, joinable=True),
-    Format("seglst", "seglst", ("seglst.json",)),
-    Format("csv", "spreadsheet"),
-    Format("textgrid", "textgrid"),
-    Format("eaf", "eaf"),
+    Format("rttm", "nist", readable=True, joinable=True),
+    Format("uem", "nist", joinable=True),
+    Format("seg", "nist", readable=True, joinable=True),
+    Format("mdtm", "nist", readable=True, joinable=True),
+    Format("etf", "nist", readable=True, joinable=True),
+    Format("tsv", "spreadsheets", ("ina",), readable=True),
+    Format("txt", "documents", ("text",)),
+    Format("md", "documents", ("markdown",), joinable=True),
+    Format("html", "view", ("htm",), audible=True),
+    Format("srt", "subtitles"),
+    Format("vtt", "subtitles", ("webvtt",)),
+    Format("ctm", "nist", joinable=True),
+    Format("stm", "nist", readable=True, joinable=True),
+    Format("seglst", "native", ("seglst.json",)),
+    Format("csv", "spreadsheets"),
+    Format("textgrid", "tiers"),
+    Format("eaf", "tiers"),
     Format("trs", "trs"),
-    Format("audacity", "audacity", ("audacity.txt", "labels", "labels.txt")),
+    Format("audacity", "documents", ("audacity.txt", "labels", "labels.txt")),
 )
 NAMES = ", ".join(format.name for format in FORMATS)
 _SPELLINGS = {name: format for format in FORMATS for name in (format.name, *format.aliases)}
@@ -72,8 +74,7 @@ def of_path(path: StrPath) -> Format | None:
 def render(result: Result, format: str, *, audio: StrPath | None = None, stream: int | None = None) -> str:
     """`audio` is the recording's file and `stream` its audio stream, for a format that holds the sound."""
     found = named(format)
-    text: str = found.load().render(result, audio, stream) if found.audible else found.load().render(result)
-    return text
+    return found.function("render")(result, *((audio, stream) if found.audible else ()))
 
 
 def read(path: StrPath) -> list[Result]:
@@ -82,8 +83,7 @@ def read(path: StrPath) -> list[Result]:
     if format is None or not format.readable:
         suffixes = ", ".join(f".{format.name}" for format in FORMATS if format.readable)
         raise FormatError(f"{os.fspath(path)} cannot be read as a result; give a file ending in {suffixes}")
-    results: list[Result] = format.load().read(Path(path))
-    return results
+    return format.function("read")(Path(path))
 
 
 def format_for(path: StrPath, format: str | None = None) -> Format:

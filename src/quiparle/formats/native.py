@@ -1,16 +1,16 @@
-"""quiparle's own JSON, the one format that holds all of a result."""
+"""JSON: quiparle's own, the one format that holds all of a result, and MeetEval's SegLST."""
 
 import json
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections import Counter
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from quiparle.errors import FormatError
-from quiparle.formats.lines import LATEST
-from quiparle.formats.text import read_text
-from quiparle.result import Band, Event, Gender, Kind, Models, Recording, Result, Speaker, Turn, Word
+from quiparle.core.errors import FormatError
+from quiparle.core.result import Event, Result, Turn, Word
+from quiparle.core.text import one_line, read_text
+from quiparle.formats.passages import passages
+from quiparle.formats.records import LATEST
 
 VERSION = 1
 _SPACE = re.compile(r"\s*")
@@ -56,109 +56,67 @@ def dumps(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
 
-def render(result: Result) -> str:
+def render_json(result: Result) -> str:
+    """quiparle's own JSON, the one format that holds all of a result."""
     return "{" + ",\n ".join(f'"{key}": {dumps(value)}' for key, value in to_dict(result).items()) + "}\n"
 
 
 def render_line(result: Result) -> str:
+    """quiparle's own JSON, the one format that holds all of a result."""
     return dumps(to_dict(result)) + "\n"
 
 
-@dataclass(frozen=True, slots=True)
-class _Object:
-    """A JSON object whose values are checked as they are taken. `place` says where it is, for messages."""
-
-    place: str
-    value: Any
-
-    def get(self, key: str, types: tuple[type, ...], wanted: str, default: Any = ...) -> Any:
-        if not isinstance(self.value, dict):
-            raise FormatError(f"{self.place} must be an object in braces")
-        found = self.value.get(key)
-        if found is None and default is not ...:
-            return default
-        if type(found) not in types:
-            raise self.wrong(key, wanted)
-        return found
-
-    def wrong(self, key: str, wanted: str) -> FormatError:
-        found = json.dumps(self.value[key])[:40] if key in self.value else "missing"
-        return FormatError(f'{self.place}: "{key}" is {found}; it must be {wanted}')
-
-    def text(self, key: str, default: Any = ...) -> Any:
-        return self.get(key, (str,), "text in quotation marks", default)
-
-    def number(self, key: str, least: float, most: float, default: Any = ...) -> Any:
-        wanted = f"a number from {least:g} to {most:.0f}"
-        found = self.get(key, (int, float), wanted, default)
-        if found is not None and not least <= found <= most:
-            raise self.wrong(key, wanted)
-        return found if found is None else float(found)
-
-    def choice(self, key: str, choices: Collection[str], default: Any = ...) -> Any:
-        found = self.text(key, default)
-        if found is not None and (found := found.strip().lower()) not in choices:
-            raise self.wrong(key, f"one of {', '.join(choices)}")
-        return found
-
-    def times(self) -> tuple[float, float]:
-        start = self.number("start", 0, LATEST)
-        return start, self.number("end", start, LATEST)
-
-    def child(self, key: str, default: Any = ...) -> "_Object":
-        return _Object(f"{self.place}, {key}", self.get(key, (dict,), "an object in braces", default))
-
-    def children(self, key: str) -> Iterator["_Object"]:
-        for index, item in enumerate(self.get(key, (list,), "a list in brackets", [])):
-            yield _Object(f"{self.place}, {key}[{index}]", item)
+def _tidied(value: dict[str, Any]) -> dict[str, Any]:
+    """As people edit it: a null stands for the default, and a choice may be in any case."""
+    return {
+        key: item.strip().lower() if key in ("gender", "band", "kind") and isinstance(item, str) else item
+        for key, item in value.items()
+        if item is not None
+    }
 
 
-def from_dict(value: object, source: str) -> Result:
-    """The result that `to_dict` gave. `source` names where it comes from, in messages."""
-    if not isinstance(value, dict) or "format" not in value:
-        raise FormatError(f'{source} is not a result of quiparle: it has no "format" key')
-    top = _Object(source, value)
-    if (version := top.number("format", 1, LATEST)) > VERSION:
-        raise FormatError(f"{source} is in format {version:g}, newer than this quiparle reads; upgrade it")
-    recording, models = top.child("recording"), top.child("models", {})
-    speakers: dict[str, Speaker] = {}
-    for item in top.children("speakers"):
-        if (key := item.text("id")) in speakers:
-            raise item.wrong("id", "different for each speaker")
-        speakers[key] = Speaker(
-            key,
-            item.text("name", None),
-            item.number("confidence", 0, 1, None),
-            item.choice("gender", get_args(Gender), None),
+def _check(result: Result, source: str) -> None:
+    """What the types leave unsaid: ranges, and that each id is one speaker's."""
+    ids = Counter(speaker.id for speaker in result.speakers)
+
+    def within(place: str, item: object, key: str, least: float, most: float) -> None:
+        if (found := getattr(item, key, None)) is not None and not least <= found <= most:
+            raise FormatError(
+                f'{source}, {place}: "{key}" is {found:g}; it must be a number from {least:g} to {most:.0f}'
+            )
+
+    if len(ids) < len(result.speakers):
+        raise FormatError(f'{source}, speakers: "id" must be different for each speaker')
+    within("recording", result.recording, "duration", 0, LATEST)
+    for key in "speakers", "turns", "events", "words":
+        for index, item in enumerate(getattr(result, key)):
+            within(place := f"{key}[{index}]", item, "start", 0, LATEST)
+            within(place, item, "end", getattr(item, "start", 0), LATEST)
+            within(place, item, "confidence", 0, 1)
+            if hasattr(item, "speaker") and item.speaker not in ids:
+                raise FormatError(f'{source}, {place}: "speaker" must be an id listed under "speakers"')
+
+
+def _result(value: object, source: str) -> Result:
+    import msgspec
+
+    if not isinstance(value, dict) or not isinstance(version := value.get("format"), int | float):
+        raise FormatError(f'{source} is not a result of quiparle: it has no "format" number')
+    if version > VERSION:
+        raise FormatError(f"{source} is in format {version}, newer than this quiparle reads; upgrade it")
+    try:
+        result = msgspec.convert(
+            value, Result, dec_hook=lambda names, models: names(msgspec.convert(models, dict[str, str]))
         )
-
-    def speaker(item: _Object) -> str:
-        if (key := item.text("speaker")) not in speakers:
-            raise item.wrong("speaker", 'an id listed under "speakers"')
-        return key
-
-    turns = [
-        Turn(*item.times(), speaker(item), item.choice("band", get_args(Band), "wide"))
-        for item in top.children("turns")
-    ]
-    events = [Event(*item.times(), item.choice("kind", get_args(Kind))) for item in top.children("events")]
-    words = [
-        Word(*item.times(), item.text("text"), speaker(item), item.number("confidence", 0, 1, 1))
-        for item in top.children("words")
-    ]
-    return Result(
-        Recording(recording.text("name"), recording.number("duration", 0, LATEST)),
-        Models({role: models.text(role) for role in models.value}),
-        tuple(speakers.values()),
-        tuple(turns),
-        tuple(events),
-        tuple(words),
-    )
+    except msgspec.ValidationError as error:
+        raise FormatError(f"{source}: {one_line(str(error))}") from None
+    _check(result, source)
+    return result
 
 
-def read(path: Path) -> list[Result]:
+def read_json(path: Path) -> list[Result]:
     """One result, a list of them, or one after the other as several inputs print them."""
-    text, decoder = read_text(path), json.JSONDecoder()
+    text, decoder = read_text(path), json.JSONDecoder(object_hook=_tidied)
     values: list[object] = []
     position = 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
@@ -171,4 +129,19 @@ def read(path: Path) -> list[Result]:
         values += value if isinstance(value, list) else [value]
     if not values:
         raise FormatError(f"{path} is empty; a result of quiparle is expected")
-    return [from_dict(value, str(path)) for value in values]
+    return [_result(value, str(path)) for value in values]
+
+
+def render_seglst(result: Result) -> str:
+    """SegLST, the JSON list of segments that CHiME and MeetEval use."""
+    segments = [
+        {
+            "session_id": result.recording.name,
+            "speaker": one_line(passage.label),
+            "start_time": round(float(passage.start), 3),
+            "end_time": round(float(passage.end), 3),
+            "words": passage.text,
+        }
+        for passage in passages(result)
+    ]
+    return dumps(segments) + "\n"

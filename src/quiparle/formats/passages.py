@@ -5,15 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from quiparle.formats.labels import labels, one_line
-from quiparle.formats.times import heard
-from quiparle.result import Kind, Result, Word
+from quiparle.core.result import Kind, Result, Word, heard, labels
+from quiparle.core.text import UNSPACED, one_line
 
-# Thai, Lao, Tibetan, Myanmar, Khmer; Chinese and Japanese with their punctuation. Korean has spaces.
-UNSPACED = (
-    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u2e80-\u2fdf\u3000-\u312f\u31a0-\u31ff\u3400-\u9fff"
-    "\uf900-\ufaff\uff00-\uff9f\U00020000-\U000323af"
-)
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _ELIDED = re.compile(r"(?i)\W*(?:[cdjlmnst]|\w*qu)['’]")  # French: l' + homme
 _SUFFIX = re.compile(r"-[^\W\d]|['’](?:s|t|d|m|ll|re|ve)\b|[,.…]+$")  # est + -ce, it + 's

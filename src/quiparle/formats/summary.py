@@ -5,10 +5,11 @@ from collections import defaultdict
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from quiparle.formats.labels import genders_by_label, labels, shown
+from quiparle.core.result import Result, extent, genders_by_label, heard, labels
+from quiparle.core.tables import aligned
+from quiparle.core.text import shown
+from quiparle.core.timeline import Span, clock, length, union
 from quiparle.formats.passages import kinds_to_show, passages
-from quiparle.formats.times import Span, clock, extent, heard, length, union
-from quiparle.result import Result
 
 _BLOCKS, _ASCII = "·▂▅█", ".-=#"  # none of a cell's time, some, much, most
 _SHORTEST_LANE = 12
@@ -57,11 +58,10 @@ def _table(result: Result, width: int, encoding: str) -> list[str]:
         lanes = ["0:00" + clock(duration).rjust(room - 4)]
         lanes += [_lane(spans, duration, room, shades) for _, spans in rows]
     lines = []
-    for (name, gender, time, share), lane in zip(table, lanes, strict=True):
+    for (name, *cells), lane in zip(table, lanes, strict=True):
         first, *rest = chop_cells(name, sizes[0]) or [""]
-        cells = set_cell_size(first, sizes[0]), gender.ljust(sizes[1]), time.rjust(sizes[2])
-        lines += ["  ".join([*cells, share.rjust(sizes[3]), lane]).rstrip(), *rest]
-    return lines
+        lines += [[set_cell_size(first, sizes[0]), *cells, lane], *([more, "", "", "", ""] for more in rest)]
+    return aligned(lines, right=(2, 3))
 
 
 def _details(result: Result, width: int, encoding: str) -> list[str]:

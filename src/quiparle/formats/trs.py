@@ -1,12 +1,15 @@
 """Transcriber's TRS, where turns tile the recording and people who speak at once share a turn."""
 
 from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from quiparle.formats.labels import genders_by_label, labels, one_line
+from quiparle.core.result import Result, extent, genders_by_label, heard, labels
+from quiparle.core.text import one_line
+from quiparle.core.timeline import milliseconds, sweep
 from quiparle.formats.passages import join_words, passages
-from quiparle.formats.times import extent, heard, milliseconds, sweep
-from quiparle.result import Result
+from quiparle.formats.records import Annotation, Line, read_xml
 
 _PROLOGUE = '<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE Trans SYSTEM "trans-14.dtd">\n'
 
@@ -33,7 +36,7 @@ def _add_speakers(root: Element, result: Result) -> dict[str, str]:
     return ids
 
 
-def render(result: Result) -> str:
+def render_trs(result: Result) -> str:
     root = Element("Trans", scribe="quiparle", audio_filename=one_line(result.recording.name), version="1")
     ids = _add_speakers(root, result)
     spoken = passages(result)
@@ -64,3 +67,26 @@ def render(result: Result) -> str:
                 mark = _add(turn, "Who", nb=str(number))
             mark.tail = f"\n{one_line(join_words(texts))}\n"
     return f"{_PROLOGUE}{tostring(root, 'unicode')}\n"
+
+
+def trs_annotations(path: Path) -> Iterator[Annotation]:
+    document, lines = read_xml(path, "Trans")
+    audio = (path.stem, document.get("audio_filename", ""))
+    for turn in document.iter("Turn"):
+        if len(turn.get("speaker", "").split()) > 1:
+            continue  # people who speak at once
+        marks, texts = [(turn, turn.get("startTime", ""))], [turn.text or ""]
+        for child in turn:
+            if child.tag == "Sync":
+                marks.append((child, child.get("time", "")))
+                texts.append("")
+            elif child.tag == "Vocal" or (
+                child.tag == "Event"
+                and (child.get("type", "noise"), child.get("extent", "instantaneous"))
+                == ("noise", "instantaneous")
+            ):
+                texts[-1] += f" [{child.get('desc', '')}] "
+            texts[-1] += child.tail or ""
+        ends = [*(time for _, time in marks[1:]), turn.get("endTime", "")]
+        for (mark, start), end, text in zip(marks, ends, texts, strict=True):
+            yield Annotation(Line(path, lines[mark], [start, end]), audio, turn.get("speaker", ""), text)

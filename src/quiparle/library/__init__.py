@@ -1,1 +1,1 @@
-"""The SQLite file that holds voices and indexed recordings, and the work that is done on it."""
+"""The SQLite file that holds voices and indexed recordings. It stores and searches, and runs no model."""

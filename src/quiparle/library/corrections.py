@@ -9,11 +9,11 @@ from itertools import count
 
 import numpy as np
 
-from quiparle.errors import LibraryError
-from quiparle.formats.passages import UNSPACED
-from quiparle.formats.times import Span, union
+from quiparle.core.errors import LibraryError
+from quiparle.core.result import Turn, Word
+from quiparle.core.text import UNSPACED
+from quiparle.core.timeline import Span, union
 from quiparle.library.entries import Appearance, Entry
-from quiparle.result import Turn, Word
 
 
 def within(word: Word, start: float, end: float) -> bool:

@@ -4,14 +4,16 @@ import json
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Literal
 
-from quiparle.arrays import Floats
-from quiparle.formats.times import Span
-from quiparle.library import people, transcripts
+from quiparle.core.arrays import Floats
+from quiparle.core.result import Event, Gender, ModelNames, Recording, Result, Speaker, Turn, Word
+from quiparle.core.timeline import Span, bridged
 from quiparle.library.profiles import grow_centroid, packed, unpacked
 from quiparle.library.store import Database
-from quiparle.result import Event, Gender, Models, Recording, Result, Speaker, Turn, Word
+from quiparle.library.voices import name_of, settle_voices, voice_id
+from quiparle.library.words import load_words, save_words
 
 Link = Literal["automatic", "confirmed", "reassigned", "forgotten"]
 """How a speaker came by their voice. A `reassigned` speaker holds only turns that a user gave them."""
@@ -56,7 +58,7 @@ def turns_of(label: str, stored: str) -> list[Turn]:
     return [Turn(start, end, label, band) for start, end, band in json.loads(stored)]
 
 
-def load(db: Database, recording: int, *, words: bool = True) -> Entry:
+def load_entry(db: Database, recording: int, *, words: bool = True) -> Entry:
     name, duration, models, events, rewritten, envelope = db.execute(
         """SELECT name, duration, models, events, rewritten, envelope
            FROM recordings JOIN timelines ON recording = id WHERE id = ?""",
@@ -76,7 +78,7 @@ def load(db: Database, recording: int, *, words: bool = True) -> Entry:
         speakers,
         sorted(turns, key=lambda turn: (turn.start, turn.end)),
         [Event(*event) for event in json.loads(events)],
-        transcripts.load(db, recording) if words else [],
+        load_words(db, recording) if words else [],
         envelope,
         [(start, end) for start, end in json.loads(rewritten)],
     )
@@ -90,7 +92,7 @@ def _drop_speakers(db: Database, recording: int) -> list[int]:
     return voices
 
 
-def save(db: Database, recording: int, entry: Entry) -> None:
+def save_entry(db: Database, recording: int, entry: Entry) -> None:
     """A speaker who has neither turns nor words is left out."""
     turns = defaultdict(list)
     for turn in sorted(entry.turns, key=lambda turn: turn.start):
@@ -119,49 +121,46 @@ def save(db: Database, recording: int, entry: Entry) -> None:
         "UPDATE recordings SET duration = ?, models = ? WHERE id = ?",
         (entry.recording.duration, _json(entry.models), recording),
     )
-    transcripts.save(db, recording, entry.words)
+    save_words(db, recording, entry.words)
     for label, speaker in entry.speakers.items():
         if label not in heard or speaker.link != "automatic":
             changed.append(speaker.voice)
-        elif speaker.profile is not None and not people.name_of(db, speaker.voice):
+        elif speaker.profile is not None and not name_of(db, speaker.voice):
             grow_centroid(db, speaker.voice, speaker.profile)
-    people.settle(db, changed)
+    settle_voices(db, changed)
 
 
-def remove(db: Database, recordings: Collection[int]) -> None:
+def remove_entries(db: Database, recordings: Collection[int]) -> None:
     voices = []
     for recording in recordings:
         voices += _drop_speakers(db, recording)
-        transcripts.save(db, recording, [])
+        save_words(db, recording, [])
         db.execute("DELETE FROM recordings WHERE id = ?", (recording,))
-    people.settle(db, voices)
+    settle_voices(db, voices)
 
 
 def without_self_overlap(turns: list[Turn]) -> list[Turn]:
     """In order of time. Two speakers who became one voice may have talked at once."""
-    kept: list[Turn] = []
-    latest: dict[str, int] = {}
-    for turn in sorted(turns, key=lambda turn: (turn.start, turn.end)):
-        if turn.speaker in latest and turn.start < (last := kept[latest[turn.speaker]]).end:
-            kept[latest[turn.speaker]] = replace(last, end=max(last.end, turn.end))
-        else:
-            latest[turn.speaker] = len(kept)
-            kept.append(turn)
-    return kept
+    turns = sorted(turns, key=lambda turn: (turn.start, turn.end))
+    ends: dict[tuple[str, float], float] = {}
+    for speaker, own in groupby(sorted(turns, key=lambda turn: turn.speaker), lambda turn: turn.speaker):
+        ends |= {(speaker, start): end for start, end in bridged(((turn.start, turn.end) for turn in own), 0)}
+    firsts = (turn for turn in turns if (turn.speaker, turn.start) in ends)
+    return [replace(turn, end=ends.pop((turn.speaker, turn.start))) for turn in firsts]
 
 
-def result_of(db: Database, entry: Entry) -> Result:
+def entry_result(db: Database, entry: Entry) -> Result:
     """The recording with one speaker for each voice, under the voice's id."""
-    ids = {label: people.voice_id(speaker.voice) for label, speaker in entry.speakers.items()}
+    ids = {label: voice_id(speaker.voice) for label, speaker in entry.speakers.items()}
     speakers = []
     for voice in dict.fromkeys(speaker.voice for speaker in entry.speakers.values()):
-        parts, name = [entry.speakers[label] for label in entry.labels_of(voice)], people.name_of(db, voice)
+        parts, name = [entry.speakers[label] for label in entry.labels_of(voice)], name_of(db, voice)
         confidences = [part.confidence for part in parts if name and part.confidence is not None]
         gender = next((part.gender for part in parts if part.gender), None)
-        speakers.append(Speaker(people.voice_id(voice), name, min(confidences, default=None), gender))
+        speakers.append(Speaker(voice_id(voice), name, min(confidences, default=None), gender))
     return Result(
         entry.recording,
-        Models(entry.models),
+        ModelNames(entry.models),
         tuple(speakers),
         tuple(without_self_overlap([replace(turn, speaker=ids[turn.speaker]) for turn in entry.turns])),
         tuple(entry.events),

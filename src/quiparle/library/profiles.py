@@ -1,4 +1,4 @@
-"""Profiles as the library stores them, and the one voice model that the indexed ones come from."""
+"""Stored profiles: the one voice model that they come from, and the centroid of each voice."""
 
 import os
 from collections.abc import Sequence
@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quiparle.arrays import Floats
+from quiparle.core.arrays import Floats, Ints
+from quiparle.core.errors import ModelError
+from quiparle.core.result import BANDS
 from quiparle.library.store import Database
-from quiparle.voiceprints.profile import BANDS
 
 _STORED = np.dtype("<f4")
 
@@ -67,3 +68,79 @@ def refresh_centroid(db: Database, voice: int) -> None:
                   WHERE voice = :voice AND model = (SELECT fingerprint FROM indexing_model)"""
     blobs = db.execute(trusted, {"voice": voice}).fetchall() or db.execute(heard, {"voice": voice}).fetchall()
     _set_centroid(db, voice, unpacked([blob for (blob,) in blobs]).sum(axis=0) if blobs else None)
+
+
+class Centroids:
+    """Every voice's centroid, kept in memory from one transaction to the next.
+
+    It follows a transaction's own changes, so it must be discarded if that is rolled back.
+    """
+
+    def __init__(self) -> None:
+        self._revision = 0
+        self._rows: dict[int, int] = {}
+        self._voices: Ints = np.zeros(0, int)
+        self._profiles: Floats = np.zeros((0, 0, 0), np.float32)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __contains__(self, voice: int) -> bool:
+        return voice in self._rows
+
+    @property
+    def voices(self) -> Ints:
+        return self._voices[: len(self)]
+
+    @property
+    def profiles(self) -> Floats:
+        return self._profiles[: len(self)]
+
+    def of(self, voices: Sequence[int]) -> Floats:
+        return self._profiles[[self._rows[voice] for voice in voices]]
+
+    def _drop(self, voice: int) -> None:
+        """The last row takes its place."""
+        row, last = self._rows.pop(voice), len(self._rows)
+        if row != last:
+            self._voices[row], self._profiles[row] = self._voices[last], self._profiles[last]
+            self._rows[int(self._voices[row])] = row
+
+    def catch_up(self, db: Database) -> None:
+        query = "SELECT revision, voice, profile FROM centroids WHERE revision > ? ORDER BY revision"
+        changed = {}
+        for revision, voice, blob in db.execute(query, (self._revision,)):
+            self._revision = revision
+            if blob:
+                changed[voice] = blob
+            elif voice in self:
+                self._drop(voice)
+        if not changed:
+            return
+        profiles, held = unpacked(list(changed.values())), len(self)
+        rows = [self._rows.setdefault(voice, len(self._rows)) for voice in changed]
+        if len(self) > len(self._voices):
+            before, room = self._profiles[:held], len(self) * 5 // 4
+            self._voices = np.concatenate([self._voices[:held], np.zeros(room - held, int)])
+            self._profiles = np.zeros((room, *profiles.shape[1:]), np.float32)
+            self._profiles[:held] = before.reshape(held, *profiles.shape[1:])
+        self._voices[rows], self._profiles[rows] = list(changed), profiles
+
+
+def model_in_use(db: Database) -> IndexingModel | None:
+    return indexing_model(db) if db.execute("SELECT 1 FROM recordings").fetchone() else None
+
+
+def adopt(db: Database, model: IndexingModel, *, upgrade: bool) -> None:
+    """Any other model's profiles go at once, so two are never compared. All else stays usable meanwhile."""
+    if indexing_model(db) == model:
+        return
+    if not is_indexed_with(db, model):
+        if not upgrade and model_in_use(db):
+            raise ModelError("another run has just indexed with another voice model; run the command again")
+        db.execute("UPDATE speakers SET profile = NULL")
+        db.execute("UPDATE recordings SET outdated = 1")
+        db.execute("UPDATE voices SET unsought = name NOT NULL")
+        db.execute("DELETE FROM centroids")
+    db.execute("DELETE FROM indexing_model")
+    db.execute("INSERT INTO indexing_model VALUES (?, ?)", (model.fingerprint, os.fsencode(model.source)))

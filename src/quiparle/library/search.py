@@ -8,14 +8,12 @@ from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from typing import Literal
 
+from quiparle.core.result import Turn, Word
 from quiparle.formats.passages import ends_sentence, separator
-from quiparle.library import transcripts
 from quiparle.library.entries import turns_of, without_self_overlap
-from quiparle.library.people import voice_id
 from quiparle.library.store import Database
-from quiparle.library.tokens import Phrase, tokens
-from quiparle.library.transcripts import RECORDING_SHIFT
-from quiparle.result import Turn, Word
+from quiparle.library.voices import voice_id
+from quiparle.library.words import RECORDING_SHIFT, Phrase, id_range, load_words, tokens, unpacked_words
 
 _FEW_RECORDINGS = 150
 """Up to this many, asking the word index about each is faster than sifting all of its matches."""
@@ -108,9 +106,9 @@ def _passages(db: Database, query: str, scope: Scope) -> Iterator[int]:
     speakers = set(db.execute(f"SELECT recording, label FROM speakers WHERE {scope.condition}", scope.values))
     recordings = sorted({recording for recording, _ in speakers})
     if len(recordings) <= _FEW_RECORDINGS:
-        ranges, sieve = list(map(transcripts.id_range, recordings)), ""
+        ranges, sieve = list(map(id_range, recordings)), ""
     else:
-        ranges = [(transcripts.id_range(recordings[0])[0], transcripts.id_range(recordings[-1])[1])]
+        ranges = [(id_range(recordings[0])[0], id_range(recordings[-1])[1])]
         sieve = f"AND rowid >> {RECORDING_SHIFT} IN (SELECT value FROM json_each(:recordings))"
     select = matching.format(f"AND rowid BETWEEN :first AND :last {sieve}")
     for first, last in ranges:
@@ -137,7 +135,7 @@ def said(db: Database, phrases: Sequence[Phrase], scope: Scope, page: slice) -> 
                 WHERE passages.id = ? AND recording = ? AND speakers.label = passages.label""",
             (passage, passage >> RECORDING_SHIFT),
         ):
-            words = transcripts.words_of(*row[:3])
+            words = unpacked_words(*row[:3])
             if matched := _matched(words, phrases):
                 breaks = [0, *(n for n, word in enumerate(words, 1) if ends_sentence(word)), len(words)]
                 first = breaks[bisect_right(breaks, matched[0][0]) - 1]
@@ -161,7 +159,7 @@ def turns(db: Database, scope: Scope, page: slice, *, longest: bool = False) -> 
                 yield who, frozenset(stored), turn
 
     for (who, labels), chosen in groupby(islice(each(), page.start, page.stop), lambda found: found[:2]):
-        words = transcripts.load(db, who[0], labels)
+        words = load_words(db, who[0], labels)
         middles = [(word.start + word.end) / 2 for word in words]
         for _, _, turn in chosen:
             spoken = words[bisect_left(middles, turn.start) : bisect_left(middles, turn.end)]

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from quiparle.errors import LibraryError, UsageError
-from quiparle.options import StrPath
+from quiparle.core import StrPath
+from quiparle.core.errors import LibraryError, UsageError
 
 Database = sqlite3.Connection
 

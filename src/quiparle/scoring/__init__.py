@@ -1,9 +1,8 @@
 """Measuring results against references. Most of it needs the `score` extra."""
 
-from quiparle.scoring.detection import Curve, cllr, det_curve, eer
+from quiparle.scoring.detection import Curve, cllr, det_curve, draw_det, eer
 from quiparle.scoring.diarization import DiarizationScore, score_diarization
 from quiparle.scoring.events import EventScore, score_events
-from quiparle.scoring.plot import draw_det
 from quiparle.scoring.report import Report
 from quiparle.scoring.tasks import compare, score
 from quiparle.scoring.tracking import TrackingScore, score_tracking

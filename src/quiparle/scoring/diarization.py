@@ -11,12 +11,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quiparle.errors import UsageError
-from quiparle.formats.files import StrPath
-from quiparle.formats.labels import labels
-from quiparle.formats.times import sweep
-from quiparle.result import Result
-from quiparle.scoring.pairs import Pair, Source, pair_up
+from quiparle.core import StrPath
+from quiparle.core.errors import UsageError
+from quiparle.core.result import Result, labels
+from quiparle.core.timeline import sweep
+from quiparle.scoring.pairs import Pair, Results, pair_up
 from quiparle.scoring.report import Counts, Report, needs, share
 
 FORMATS = ("rttm", "mdtm", "seg", "etf", "stm")
@@ -129,8 +128,8 @@ def _measure(tally: Tally, uncollared: Tally, mapping: dict[str, str]) -> Diariz
 
 
 def score_diarization(
-    reference: Source,
-    hypothesis: Source,
+    reference: Results,
+    hypothesis: Results,
     *,
     uem: StrPath | None = None,
     collar: float = COLLAR,

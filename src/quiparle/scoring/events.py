@@ -3,13 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass, fields
 
-from quiparle.formats.drafts import has_bands
-from quiparle.formats.files import StrPath
-from quiparle.formats.labels import genders
-from quiparle.formats.lines import KINDS
-from quiparle.formats.times import heard, sweep
-from quiparle.result import Result
-from quiparle.scoring.pairs import Pair, Source, pair_up
+from quiparle.core import StrPath
+from quiparle.core.result import KINDS, Result, genders, has_bands, heard
+from quiparle.core.timeline import sweep
+from quiparle.scoring.pairs import Pair, Results, pair_up
 from quiparle.scoring.report import Counts, Report, share
 
 FORMATS = ("tsv", "etf", "seg", "mdtm", "rttm")
@@ -79,7 +76,7 @@ class EventScore(Counts):
 def _layers(result: Result) -> list[list[tuple[float, float, str | None]]]:
     gender = genders(result)
     return [
-        [(*times, kind) for kind in KINDS.values() for times in heard(result, kind)],
+        [(*times, kind) for kind in KINDS for times in heard(result, kind)],
         [(turn.start, turn.end, gender[turn.speaker]) for turn in result.turns],
         [(turn.start, turn.end, turn.band) for turn in result.turns] if has_bands(result) else [],
     ]
@@ -112,7 +109,9 @@ def _measure(pair: Pair) -> EventScore:
     return EventScore(*(seconds[field.name] for field in fields(EventScore)))
 
 
-def score_events(reference: Source, hypothesis: Source, *, uem: StrPath | None = None) -> Report[EventScore]:
+def score_events(
+    reference: Results, hypothesis: Results, *, uem: StrPath | None = None
+) -> Report[EventScore]:
     """No collar applies. Music under speech counts as music; a gender left open counts as wrong."""
     scores = {pair.name: _measure(pair) for pair in pair_up(reference, hypothesis, FORMATS, uem)}
     return Report("events", {}, EventScore.total(scores.values()), scores)

@@ -1,6 +1,5 @@
 """Finding references and hypotheses, and pairing them by recording."""
 
-import logging
 import os
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -8,16 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quiparle import formats
-from quiparle.errors import FormatError
-from quiparle.formats.files import StrPath
-from quiparle.formats.times import Span, extent, union
-from quiparle.formats.tsv import recording_name
-from quiparle.formats.uem import read_regions
-from quiparle.result import Recording, Result
+from quiparle.core import StrPath
+from quiparle.core.errors import FormatError, log
+from quiparle.core.result import Recording, Result, extent
+from quiparle.core.timeline import Span, union
+from quiparle.formats.nist import read_uem
+from quiparle.formats.spreadsheets import recording_name
 
-Source = StrPath | Result | Sequence[StrPath | Result]
-
-log = logging.getLogger("quiparle")
+Results = StrPath | Result | Sequence[StrPath | Result]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +33,7 @@ def loosely(name: str) -> str:
     return unicodedata.normalize("NFC", "_".join(name.split()))
 
 
-def items(source: Source) -> list[Path | Result]:
+def items(source: Results) -> list[Path | Result]:
     several = [source] if isinstance(source, str | os.PathLike | Result) else source
     return [item if isinstance(item, Result) else Path(item) for item in several]
 
@@ -58,7 +55,7 @@ def by_format(path: Path) -> dict[str, list[Path]]:
     return found
 
 
-def load(source: Source, preferred: Sequence[str]) -> dict[str, Result]:
+def load(source: Results, preferred: Sequence[str]) -> dict[str, Result]:
     """Results by recording. A folder may hold several formats: the first of `preferred` in it is read."""
     results: dict[str, Result] = {}
     origins: dict[str, str] = {}
@@ -79,7 +76,7 @@ def load(source: Source, preferred: Sequence[str]) -> dict[str, Result]:
     return results
 
 
-def _regions(reference: Source, uem: StrPath | None) -> dict[str, list[Span]]:
+def _regions(reference: Results, uem: StrPath | None) -> dict[str, list[Span]]:
     files = []
     if uem is not None:
         files = by_format(Path(uem)).get("uem", []) if Path(uem).is_dir() else [Path(uem)]
@@ -92,17 +89,17 @@ def _regions(reference: Source, uem: StrPath | None) -> dict[str, list[Span]]:
                 files += by_format(beside).get("uem", []) if beside.exists() else []
     regions: dict[str, list[Span]] = {}
     for file in files:
-        for name, spans in read_regions(file).items():
+        for name, spans in read_uem(file).items():
             regions[loosely(name)] = union(regions.get(loosely(name), []) + spans)
     return regions
 
 
-def _alone(source: Source, results: dict[str, Result]) -> bool:
+def _alone(source: Results, results: dict[str, Result]) -> bool:
     return len(results) == 1 and not any(isinstance(item, Path) and item.is_dir() for item in items(source))
 
 
 def pair_up(
-    reference: Source, hypothesis: Source, preferred: Sequence[str], uem: StrPath | None
+    reference: Results, hypothesis: Results, preferred: Sequence[str], uem: StrPath | None
 ) -> list[Pair]:
     """A pair for each reference. Without a UEM, the whole of a recording is scored."""
     # JSON holds the most, so it comes first for a hypothesis; beside references it is more likely an output.

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from quiparle.errors import UsageError
-from quiparle.formats.files import StrPath
+from quiparle.core import StrPath
+from quiparle.core.errors import UsageError
 from quiparle.scoring.diarization import score_diarization
 from quiparle.scoring.events import score_events
-from quiparle.scoring.pairs import Source, by_format, items
+from quiparle.scoring.pairs import Results, by_format, items
 from quiparle.scoring.report import Report
 from quiparle.scoring.tracking import compare_tracking
 from quiparle.scoring.words import score_words
@@ -22,14 +22,14 @@ _SCORERS: dict[str, Callable[..., Report[Any]]] = {
 }
 
 
-def _task_of(reference: Source) -> str:
+def _task_of(reference: Results) -> str:
     present = {name for item in items(reference) if isinstance(item, Path) for name in by_format(item)}
     return next((task for task, names in _FORMATS.items() if names & present), "diarization")
 
 
 def compare(
-    reference: Source,
-    hypotheses: Sequence[Source],
+    reference: Results,
+    hypotheses: Sequence[Results],
     *,
     task: str | None = None,
     uem: StrPath | None = None,
@@ -49,8 +49,8 @@ def compare(
 
 
 def score(
-    reference: Source,
-    hypothesis: Source,
+    reference: Results,
+    hypothesis: Results,
     *,
     task: str | None = None,
     uem: StrPath | None = None,

@@ -10,18 +10,18 @@ from typing import Any, Self
 import numpy as np
 
 from quiparle import formats
-from quiparle.arrays import Flags, Floats
-from quiparle.errors import FormatError
-from quiparle.formats.files import StrPath
-from quiparle.formats.text import read_text
-from quiparle.formats.times import sweep
-from quiparle.result import Result
+from quiparle.audio import FRAME_RATE
+from quiparle.core import StrPath
+from quiparle.core.arrays import Flags, Floats
+from quiparle.core.errors import FormatError, log
+from quiparle.core.result import Result
+from quiparle.core.text import read_text
+from quiparle.core.timeline import sweep
 from quiparle.scoring import detection
 from quiparle.scoring.diarization import FORMATS
-from quiparle.scoring.pairs import Pair, Source, listed, log, loosely, pair_up
+from quiparle.scoring.pairs import Pair, Results, listed, loosely, pair_up
 from quiparle.scoring.report import Counts, Report, share
 
-FRAME_RATE = 100
 BLOCK = 30  # frames
 UNCLAIMED = -1.0  # below every confidence
 SUREST = 1e-6  # for Cllr, probabilities stay this far from 0 and 1, where one error would cost infinitely
@@ -174,8 +174,8 @@ def _report(pairs: list[Pair], enrolled: set[str]) -> Report[TrackingScore]:
 
 
 def compare_tracking(
-    reference: Source,
-    hypotheses: Iterable[Source],
+    reference: Results,
+    hypotheses: Iterable[Results],
     *,
     uem: StrPath | None = None,
     enrolled: StrPath | Iterable[str] | None = None,
@@ -187,8 +187,8 @@ def compare_tracking(
 
 
 def score_tracking(
-    reference: Source,
-    hypothesis: Source,
+    reference: Results,
+    hypothesis: Results,
     *,
     uem: StrPath | None = None,
     enrolled: StrPath | Iterable[str] | None = None,

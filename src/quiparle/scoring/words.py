@@ -11,12 +11,13 @@ from itertools import product
 
 import numpy as np
 
-from quiparle.formats.files import StrPath
-from quiparle.formats.labels import labels
-from quiparle.formats.passages import UNSPACED, join_words
-from quiparle.formats.times import Span, union
-from quiparle.result import Result, Word
-from quiparle.scoring.pairs import Pair, Source, log, pair_up
+from quiparle.core import StrPath
+from quiparle.core.errors import log
+from quiparle.core.result import Result, Word, labels
+from quiparle.core.text import UNSPACED
+from quiparle.core.timeline import Span, union
+from quiparle.formats.passages import join_words
+from quiparle.scoring.pairs import Pair, Results, pair_up
 from quiparle.scoring.report import Counts, Report, needs, share
 
 FORMATS = ("stm",)
@@ -83,7 +84,7 @@ def _looks_english(pairs: list[Pair]) -> bool:
 
 
 def score_words(
-    reference: Source, hypothesis: Source, *, uem: StrPath | None = None, language: str | None = None
+    reference: Results, hypothesis: Results, *, uem: StrPath | None = None, language: str | None = None
 ) -> Report[WordScore]:
     """English goes through Whisper's English normaliser; other languages lose only case and punctuation.
 

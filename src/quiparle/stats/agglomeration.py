@@ -4,31 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from quiparle.arrays import Floats, Ints
+from quiparle.core.arrays import Floats, Ints, groups, renumbered
 
 Distance = Callable[[Floats, Floats], Floats]
 """From one cluster's statistics to each of several others'."""
-
-
-def groups(labels: Ints) -> dict[int, Ints]:
-    """For each label, in order, where it stands."""
-    order = np.argsort(labels, kind="stable")
-    values, firsts = np.unique(labels[order], return_index=True)
-    return dict(zip(values.tolist(), np.split(order, firsts)[1:], strict=True))
-
-
-def renumbered(labels: Ints) -> Ints:
-    """The same groups as 0, 1, ... with no number left out."""
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def summed(statistics: Floats, labels: Ints, count: int | None = None) -> Floats:
-    """The statistics of each cluster."""
-    rows = labels.max(initial=-1) + 1 if count is None else count
-    sums = np.zeros((rows, *statistics.shape[1:]), statistics.dtype)
-    for label, members in groups(labels).items():
-        sums[label] = statistics[members].sum(axis=0)
-    return sums
 
 
 def merge_closest(

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from quiparle.arrays import Flags, Floats, Ints
+from quiparle.core.arrays import Flags, Floats, Ints
 
 _RIDGE = 1e-3  # keeps the covariance of a constant stretch (digital silence, a test tone) invertible
 

@@ -6,20 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from quiparle.arrays import Floats
+from quiparle.core.arrays import Floats, Ints, softmax
 from quiparle.stats.gaussian import Gaussians
 
 _FRAMES_IN_CACHE = 1024
-_NEGLIGIBLE = -30.0  # exp() of less would give denormal numbers, which slow every product that they enter
-
-
-def softmax(logs: Floats) -> tuple[Floats, Floats]:
-    """Shares of the sum of exp(logs) along the last axis, and the log of that sum."""
-    top = logs.max(axis=-1, keepdims=True)
-    shares = np.exp(np.maximum(logs - top, _NEGLIGIBLE))
-    total = shares.sum(axis=-1, keepdims=True)
-    shares /= total
-    return shares, (top + np.log(total))[..., 0]
 
 
 @dataclass(frozen=True)
@@ -89,13 +79,18 @@ class Mixture:
         )
 
     @classmethod
+    def each(cls, family: Gaussians, sums: Floats) -> "Mixture":
+        """A Gaussian of weight 1 for each row of summed moments."""
+        return cls(np.ones(len(sums)), *family.estimate(sums))
+
+    @classmethod
     def train(cls, frames: Floats, components: int, *, full: bool = False, iterations: int = 4) -> "Mixture":
         """Grow a mixture by splitting, with that many rounds of EM at each size."""
         family = Gaussians(frames.shape[1], full)
         # Every component counts a few frames of the overall Gaussian, so that none can collapse.
         overall = family.moments(frames[:: 1 + len(frames) // 20_000].astype(np.float64)).mean(axis=0)
         prior = overall * (family.dimension if full else 1)
-        mixture = cls(np.ones(1), *family.estimate(overall[None]))
+        mixture = cls.each(family, overall[None])
         while (size := len(mixture.weights)) < components:
             mixture = mixture._split(min(size, components - size))
             enough = frames[:: 1 + len(frames) // (2000 * len(mixture.weights))]
@@ -110,3 +105,26 @@ class Mixture:
             np.concatenate([mixture.means for mixture in mixtures]),
             np.concatenate([mixture.covariances for mixture in mixtures]),
         )
+
+
+def held_out_scores(
+    family: Gaussians, by_fold: Floats, blocks: Floats, folds: Ints, prior: Floats, least: int = 0
+) -> Floats:
+    """The log likelihood [block, class] under one Gaussian a class, fitted without the block's own fold.
+
+    A block's neighbours would vouch for its errors, so they share its fold:
+
+        fold     0 0 1 1 2 2 0 0 1 1 2 2
+        judged   # #         # #
+        fitted       # # # #     # # # #
+
+    `blocks`, `by_fold` [fold, class] and `prior`, which each class starts from, are summed moments.
+    A class with under `least` frames outside a fold keeps all of its own.
+    """
+    totals = by_fold.sum(axis=0, dtype=np.float64)
+    scores = np.empty((len(blocks), len(totals)), np.float32)
+    for fold, own in enumerate(by_fold):
+        others = totals - own
+        sums = np.where(others[:, :1] < least, totals, others) + prior
+        scores[folds == fold] = blocks[folds == fold] @ Mixture.each(family, sums).coefficients
+    return scores

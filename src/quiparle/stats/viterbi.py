@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quiparle.arrays import Floats, Ints
+from quiparle.core.arrays import Floats, Ints
 
 
 def viterbi(scores: Floats, transitions: Floats, scales: Floats | None = None) -> Ints:

@@ -8,12 +8,11 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from quiparle.arrays import Floats, Ints
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import read_audio
 from quiparle.audio.encode import encode
-from quiparle.audio.features import BANDS, HOP, band_at, filter_bank
-from quiparle.timeline import smoothed
+from quiparle.audio.features import HOP, MEL_BINS, filter_bank, mel_bin
+from quiparle.core.arrays import Floats, Ints, smoothed
 
 _CODECS: tuple[tuple[Literal["opus", "mp3"], int], ...] = (
     ("opus", 12_000),
@@ -112,8 +111,8 @@ def applause(length: int, random: Generator) -> Floats:
 
 def warped(energies: Floats, shift: float) -> Floats:
     """Log energies as a shorter or longer vocal tract would give them: `shift` bands up at the top."""
-    bands = np.arange(BANDS)
-    sources = np.clip(bands - shift * (1 - np.exp(-bands / 28)), 0, BANDS - 1)
+    bands = np.arange(MEL_BINS)
+    sources = np.clip(bands - shift * (1 - np.exp(-bands / 28)), 0, MEL_BINS - 1)
     return energies @ np.maximum(1 - np.abs(bands[:, None] - sources), 0).astype(np.float32)
 
 
@@ -125,7 +124,7 @@ def compressed(energies: Floats, strength: float) -> Floats:
 
 def hesitant(energies: Floats, random: Generator) -> Ints:
     """As many frame numbers, which dwell on a vowel now and then as people do when they think aloud."""
-    vowels = smoothed(energies[:, : band_at(1200)].max(axis=1), 8)
+    vowels = smoothed(energies[:, : mel_bin(1200)].max(axis=1), 8)
     repeats = np.ones(len(vowels), int)
     for start in random.integers(len(vowels), size=1 + len(vowels) // 150):
         middle = start + vowels[start : start + 40].argmax()
@@ -145,7 +144,7 @@ def echoed(powers: Floats, random: Generator) -> Floats:
 
 @cache
 def _coherence() -> Floats:
-    """The cosine [frame, band] of the phase between two unrelated sounds."""
+    """The cosine [frame, bin] of the phase between two unrelated sounds."""
     one, other = _white().reshape(2, -1)[:, : 2900 * HOP]
     first, second, both = (np.exp(filter_bank(samples)) for samples in (one, other, one + other))
     return ((both - first - second) / (2 * np.sqrt(first * second))).clip(-0.98, 0.98)

@@ -8,34 +8,32 @@ from pathlib import Path
 import numpy as np
 
 from quiparle import formats
-from quiparle.acoustics.network import EventsModel
-from quiparle.arrays import Flags, Floats
 from quiparle.audio import FRAME_RATE
 from quiparle.audio.decode import read_audio
-from quiparle.audio.features import HOP
-from quiparle.audio.spectrogram import Spectrogram
-from quiparle.errors import FormatError, UsageError
-from quiparle.formats.labels import labels
-from quiparle.options import StrPath
+from quiparle.audio.features import HOP, Spectrogram
+from quiparle.classic.amiral.scores import BLOCK, enrolled_mixture, ubm_ratios
+from quiparle.core import Progress, StrPath, no_progress
+from quiparle.core.arrays import Flags, Floats
+from quiparle.core.errors import FormatError, UsageError
+from quiparle.core.files import check_writable, write_file
+from quiparle.core.frames import cut, flagged
+from quiparle.core.options import Options
+from quiparle.core.paths import is_media
+from quiparle.core.result import BANDS, Band, labels
+from quiparle.core.threads import single_threaded_blas
+from quiparle.loader import Models
+from quiparle.models.embeddings.base import Speech, VoiceModel
+from quiparle.models.embeddings.ubm import STREAMS
 from quiparle.pipeline import Pipeline
-from quiparle.result import Band
-from quiparle.stats.calibration import fit_log_ratios
-from quiparle.timeline import cut, flagged
-from quiparle.tracking.enrolment import band_of
-from quiparle.tracking.scorers import enrolled_voice, world_ratios
-from quiparle.tracking.units import BLOCK
-from quiparle.voiceprints.comparison import Calibration, condition, trial_terms
-from quiparle.voiceprints.gmm import Gmm
-from quiparle.voiceprints.model import Speech, VoiceModel
-from quiparle.voiceprints.profile import BANDS
-from quiparle.voiceprints.recognisers import STREAMS
+from quiparle.speakers.naming.calibration import Calibration, condition, trial_terms
+from quiparle.speakers.naming.enrolment import band_of
+from quiparle.stats.logistic import fit_log_ratios
 
 _LEAST, _MOST = 3 * FRAME_RATE, 30 * FRAME_RATE
 _FEWEST_PEOPLE = 5
 _PRIOR = 0.01  # about where names are decided with a few dozen people enrolled
 _CROPS = 1, 2, 4
 _RIVALS, _BLOCK_RIVALS = 300, 3
-_NOT_AUDIO = {".uem", ".stm", ".tsv", ".txt", ".json", ".csv", ".md", ".seg", ".mdtm", ".etf", ".rttm"}
 
 Trials = list[tuple[Floats, Flags]]
 """In batches: the terms of each trial, and whether it compares a person with themselves."""
@@ -58,7 +56,7 @@ def labelled_recordings(paths: Sequence[StrPath]) -> list[Path]:
     found = []
     for path in map(Path, paths):
         if path.is_dir():
-            files = (file for file in sorted(path.iterdir()) if file.suffix.lower() not in _NOT_AUDIO)
+            files = (file for file in sorted(path.iterdir()) if is_media(file.name))
             found += [file for file in files if file.is_file() and file.with_suffix(".rttm").is_file()]
         elif path.with_suffix(".rttm").is_file():
             found.append(path)
@@ -85,7 +83,7 @@ def _speakers(recording: Path) -> Iterator[tuple[str, Floats]]:
             yield person, frames[own].ravel()
 
 
-def sessions_of(recordings: Iterable[Path], pipeline: Pipeline, events: EventsModel) -> Iterator[Session]:
+def sessions_of(recordings: Iterable[Path], pipeline: Pipeline) -> Iterator[Session]:
     met = set()
     for recording in recordings:
         for person, samples in _speakers(recording):
@@ -94,7 +92,9 @@ def sessions_of(recordings: Iterable[Path], pipeline: Pipeline, events: EventsMo
                 None if person in met else pipeline.profile(samples),
             )
             met.add(person)
-            yield Session(person, recording, spectrogram, band_of(spectrogram, events), profile)
+            yield Session(
+                person, recording, spectrogram, band_of(spectrogram, pipeline.models.events), profile
+            )
 
 
 def _fitted(trials: Trials, prior: float, start: list[float]) -> list[float]:
@@ -106,32 +106,32 @@ def _fitted(trials: Trials, prior: float, start: list[float]) -> list[float]:
     return [round(weight, 4) for weight in fit_log_ratios(terms, targets, prior, np.array(start)).tolist()]
 
 
-def _voiceprint_trials(sessions: Sequence[Session], voices: VoiceModel) -> dict[str, Trials]:
+def _voiceprint_trials(sessions: Sequence[Session], model: VoiceModel) -> dict[str, Trials]:
     """By condition: each session, from one crop to all, against its own person and many others."""
     people = np.array([session.person for session in sessions if session.profile is not None])
     profiles = np.stack([session.profile for session in sessions if session.profile is not None])
     trials: dict[str, Trials] = defaultdict(list)
     random = np.random.default_rng(0)
     for test in sessions:
-        count = max(1, round(len(test.spectrogram) / voices.crop))
+        count = max(1, round(len(test.spectrogram) / model.crop))
         crops = [Speech(crop, test.band) for crop in np.array_split(np.arange(len(test.spectrogram)), count)]
-        heard = voices.voiceprints(test.spectrogram, crops).cumsum(axis=0)
+        heard = model.voiceprints(test.spectrogram, crops).cumsum(axis=0)
         heard = heard[np.unique(np.minimum([*_CROPS, count], count)) - 1]
         own = people == test.person
         met = np.where(own, test.profile is None, random.random(len(people)) < _RIVALS / len(people))
         for index, band in enumerate(BANDS):
             name, known = condition(test.band, band), met & (profiles[:, index, 0] > 0)
-            terms = np.stack(trial_terms(heard, profiles[known, index], name, voices), axis=-1)
+            terms = np.stack(trial_terms(heard, profiles[known, index], name, model), axis=-1)
             trials[name].append((np.concatenate(terms), np.tile(own[known], len(heard))))
     return trials
 
 
-def _block_trials(sessions: Sequence[Session], voices: Gmm, stream: str, band: Band) -> Trials:
+def _block_trials(sessions: Sequence[Session], model: VoiceModel, stream: str, band: Band) -> Trials:
     """The first blocks of each later session, against its own person and a few others who recur."""
     tests = [session for session in sessions if session.profile is None]
     recurring = {test.person for test in tests}
     mixtures = {
-        session.person: enrolled_voice(voices, stream, band, [session.spectrogram])
+        session.person: enrolled_mixture(model, stream, band, [session.spectrogram])
         for session in sessions
         if session.profile is not None and session.person in recurring
     }
@@ -139,8 +139,8 @@ def _block_trials(sessions: Sequence[Session], voices: Gmm, stream: str, band: B
     for test in (test for test in tests if test.band == band):
         others = [person for person in mixtures if person != test.person]
         chosen = [mixtures[person] for person in (test.person, *random.permutation(others)[:_BLOCK_RIVALS])]
-        blocks = cut(np.array([[0, min(len(test.spectrogram), voices.crop)]]), BLOCK)[0]
-        raw = world_ratios(voices, stream, band, test.spectrogram, blocks, chosen).ravel()
+        blocks = cut(np.array([[0, min(len(test.spectrogram), model.crop)]]), BLOCK)[0]
+        raw = ubm_ratios(model, stream, band, test.spectrogram, blocks, chosen).ravel()
         trials.append((np.column_stack([raw, np.ones(len(raw))]), np.arange(len(raw)) % len(chosen) == 0))
     return trials
 
@@ -152,16 +152,42 @@ def train(sessions: Sequence[Session], start: Calibration) -> Calibration:
             f"calibration needs {_FEWEST_PEOPLE} people who each speak for 3 s in two recordings, "
             f"under the same label in both; these references have {recurring}"
         )
-    voices, trials = start.voices, _voiceprint_trials(sessions, start.voices)
+    model, trials = start.model, _voiceprint_trials(sessions, start.model)
     weights = {
         "voiceprint": {
             name: _fitted(trials[name], _PRIOR, row) for name, row in start.weights["voiceprint"].items()
         }
     }
-    if isinstance(voices, Gmm):
+    if model.ubms:
         for stream in (stream for streams in STREAMS.values() for stream in streams):
             weights[stream] = {
-                band: _fitted(_block_trials(sessions, voices, stream, band), 0.5, start.weights[stream][band])
+                band: _fitted(_block_trials(sessions, model, stream, band), 0.5, start.weights[stream][band])
                 for band in BANDS
             }
-    return Calibration(voices, weights)
+    return Calibration(model, weights)
+
+
+def train_calibration(
+    recordings: Sequence[StrPath],
+    output: StrPath,
+    *,
+    voice_model: StrPath | None = None,
+    overwrite: bool = False,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> None:
+    """A calibration from recordings, or folders of them, each with an RTTM file whose labels are people."""
+    files = labelled_recordings(recordings)
+    check_writable(output, overwrite, [*files, *(file.with_suffix(".rttm") for file in files)])
+    pipeline = Pipeline(Models(Options(voice_model=voice_model, threads=threads)))
+    start = pipeline.models.calibration
+
+    def announced() -> Iterator[Path]:
+        for done, file in enumerate(files):
+            progress("reading", done, len(files))
+            yield file
+        progress("fitting", 0, None)
+
+    with single_threaded_blas():
+        fitted = train(list(sessions_of(announced(), pipeline)), start)
+    write_file(output, fitted.serialised(), overwrite=overwrite)

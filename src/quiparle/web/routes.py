@@ -12,11 +12,11 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from quiparle.api import archive
-from quiparle.errors import QuiparleError
-from quiparle.formats.files import encode
+from quiparle.core import StrPath
+from quiparle.core.errors import QuiparleError
+from quiparle.core.text import utf8
 from quiparle.formats.view import page
-from quiparle.options import StrPath
-from quiparle.web.calls import CALLS, call, is_number
+from quiparle.web.calls import CALLS, LARGEST_NUMBER, call
 from quiparle.web.sound import Sounds
 
 MAX_BODY = 1 << 20
@@ -27,19 +27,16 @@ _ASSETS = [
 ]
 
 
-async def _arguments(request: Request) -> object:
+async def _body(request: Request) -> bytes:
     body = b""
     async for chunk in request.stream():
         if len(body := body + chunk) > MAX_BODY:
             raise HTTPException(413, f"a request holds at most {MAX_BODY >> 20} MB")
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        raise HTTPException(400, "the request is not JSON") from None
+    return body
 
 
 def _failure(request: Request, error: Exception) -> Response:
-    return PlainTextResponse(encode(str(error)), 400)
+    return PlainTextResponse(utf8(str(error)), 400)
 
 
 def application(library: StrPath | None) -> Starlette:
@@ -49,17 +46,17 @@ def application(library: StrPath | None) -> Starlette:
     def home(request: Request) -> Response:
         return HTMLResponse(text)
 
-    def as_json(name: str, arguments: object) -> str:
-        return json.dumps(call(name, arguments, library), default=asdict, separators=(",", ":"))
+    def as_json(name: str, body: bytes) -> str:
+        return json.dumps(call(name, body, library), default=asdict, separators=(",", ":"))
 
     async def api(request: Request) -> Response:
         if (name := request.path_params["name"]) not in CALLS:
             raise HTTPException(404)
-        answer = await run_in_threadpool(as_json, name, await _arguments(request))
+        answer = await run_in_threadpool(as_json, name, await _body(request))
         return Response(answer, media_type="application/json")
 
     def sound(request: Request) -> Response:
-        if not is_number(number := request.path_params["number"]):
+        if (number := request.path_params["number"]) > LARGEST_NUMBER:
             raise HTTPException(404)
         recording = archive.recording(number, library=library)
         return sounds.answer(recording, request.headers.get("range", ""), "converted" in request.query_params)

@@ -1,4 +1,8 @@
-"""A recording as the answer to a player's request for a range of bytes."""
+"""A recording as the answer to a player's request for a range of bytes.
+
+Starlette's FileResponse serves ranges of files alone. To decode five hours into one would hold up the first
+sound for 9 s, where decoding the range that is asked for takes 0.1 s.
+"""
 
 import re
 import struct
@@ -11,9 +15,9 @@ from starlette.responses import Response, StreamingResponse
 
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.playback import SAMPLE_BYTES, Playback
-from quiparle.errors import AudioError
-from quiparle.formats.labels import one_line
-from quiparle.library.catalogue import Indexed
+from quiparle.core.errors import AudioError
+from quiparle.core.text import one_line
+from quiparle.library.recordings import Indexed
 
 # Players ask for "the rest" and then stop reading. Short answers leave no connection hanging on them.
 PIECE = 1 << 19

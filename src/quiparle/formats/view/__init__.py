@@ -10,10 +10,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from quiparle.formats.labels import labels, one_line
+from quiparle.core import StrPath
+from quiparle.core.errors import log
+from quiparle.core.result import Result, extent, heard, labels
+from quiparle.core.text import one_line
+from quiparle.core.timeline import Span, length, union
 from quiparle.formats.passages import Passage, kinds_to_show, passages, separator
-from quiparle.formats.times import Span, extent, heard, length, union
-from quiparle.result import Result
 
 FOLDER = Path(__file__).parent
 ASSETS = [
@@ -89,3 +91,28 @@ def page(title: str, assets: Sequence[Path], allowed: str, data: Mapping[str, ob
     template = (FOLDER / "page.html").read_text("utf-8")
     title = html.escape(one_line(title))
     return template.format(title=title, policy=policy, style=style, script=script, data=blocks)
+
+
+MAX_SOUND_HOURS = 8  # about 115 MB
+
+
+def _sound(result: Result, audio: StrPath, stream: int | None) -> str | None:
+    from quiparle.audio.decode import open_audio
+    from quiparle.audio.encode import encode
+
+    if audio == "-" or not Path(audio).is_file():
+        cause = "its recording cannot be read again"
+    elif result.recording.duration > MAX_SOUND_HOURS * 3600:
+        cause = f"it is longer than {MAX_SOUND_HOURS} hours"
+    else:
+        with open_audio(audio, stream=stream) as source:
+            return base64.b64encode(encode(source.blocks(), "webm")).decode()
+    name = one_line(result.recording.name)
+    log.warning(f"the report of {name} holds no sound, because {cause}; the page will ask for the file")
+    return None
+
+
+def render_html(result: Result, audio: StrPath | None, stream: int | None) -> str:
+    """The recording view as one HTML file, with the sound inside."""
+    data = {"recording": view_data(result), "sound": audio and _sound(result, audio, stream)}
+    return page(result.recording.name, [FOLDER / "report.js"], "media-src blob:", data)

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from quiparle.arrays import Floats, Ints
-from quiparle.errors import FormatError
-from quiparle.formats.text import LARGEST, read_text
+from quiparle.core.arrays import Floats, Ints
+from quiparle.core.errors import FormatError
+from quiparle.core.text import LARGEST, read_text
 from quiparle.training.language.ngrams import MARKERS, Ngrams, Order
 
 SUFFIXES = (".arpa", ".lm", ".gz")
@@ -42,7 +42,7 @@ def render(model: Ngrams) -> bytes:
 
 
 @dataclass(frozen=True)
-class Listing:
+class ArpaFile:
     """A file's n-grams by length, as rows of word numbers and rows of (probability, back-off weight)."""
 
     name: str
@@ -85,7 +85,7 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
             yield number, fields
 
 
-def read(path: Path) -> Listing:
+def read(path: Path) -> ArpaFile:
     """Words are put in lower case, as those of texts are."""
     numbers = {marker: number for number, marker in enumerate(MARKERS)}
     grams: list[array[int]] = []
@@ -94,7 +94,7 @@ def read(path: Path) -> Listing:
         length = len(grams)
         if fields == ["\\end\\"] and grams and grams[0]:
             rows = [np.array(flat).reshape(-1, n) for n, flat in enumerate(grams, 1)]
-            return Listing(str(path), list(numbers), rows, [10 ** np.array(v).reshape(-1, 2) for v in logs])
+            return ArpaFile(str(path), list(numbers), rows, [10 ** np.array(v).reshape(-1, 2) for v in logs])
         if (section := _SECTION.fullmatch(fields[0])) and int(section[1]) == length + 1:
             grams.append(array("i"))
             logs.append(array("d"))

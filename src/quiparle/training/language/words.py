@@ -17,7 +17,7 @@ _LOOSE = re.compile(r"-{2,}|(?<!\S)-|-(?!\S)|(?<!\S)['-]+(?!\S)")
 _SENTENCE_END = re.compile(r"\n|(?<=[^\W\d_]{2}[.])(?<!\b[A-Z][a-z][.])(?<!Mrs[.])\s|(?<=[!?…。！？؟।])\s")
 
 
-class _Spelling(dict[int, str]):
+class _Characters(dict[int, str]):
     """What each character becomes: letters, marks and digits stay, and punctuation parts words."""
 
     def __missing__(self, code: int) -> str:
@@ -26,7 +26,7 @@ class _Spelling(dict[int, str]):
         return self[code]
 
 
-_SPELLING = _Spelling(str.maketrans("'’-‐‑`´\u200c\u200d\u200b", "''--- '\u200c\u200d "))  # type: ignore[arg-type]
+_CHARACTERS = _Characters(str.maketrans("'’-‐‑`´\u200c\u200d\u200b", "''--- '\u200c\u200d "))  # type: ignore[arg-type]
 
 
 def _filler(note: str) -> str:
@@ -35,7 +35,7 @@ def _filler(note: str) -> str:
 
 
 def _plain(text: str) -> list[str]:
-    return _LOOSE.sub(" ", _QUOTED.sub(r" \1 ", text).translate(_SPELLING)).split()
+    return _LOOSE.sub(" ", _QUOTED.sub(r" \1 ", text).translate(_CHARACTERS)).split()
 
 
 def words_of(text: str) -> list[str]:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from quiparle.errors import OutputError
-from quiparle.transcription.kaldi.model import MANIFEST, is_own_file
+from quiparle.asr.kaldi.model import MANIFEST, is_own_file
+from quiparle.core.errors import OutputError
 
 _LOCK = "quiparle.lock"
 

@@ -3,59 +3,66 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from quiparle.training.language import arpa, sources
-from quiparle.training.recogniser.estimation import Estimator, Take, scratch
+from quiparle.asr.kaldi.model import SILENCE, AcousticModel, AcousticModels
+from quiparle.asr.kaldi.recogniser import lattice_search
+from quiparle.asr.kaldi.speech import Part
+from quiparle.training.language import arpa
+from quiparle.training.language.recipe import Text, estimate, vocabulary
 from quiparle.training.recogniser.graphs import grammar, graph
-from quiparle.training.recogniser.phases import Stage
-from quiparle.transcription.kaldi.acoustic import SILENCE, Acoustic
-from quiparle.transcription.kaldi.model import Acoustics
-from quiparle.transcription.kaldi.passes import search
-from quiparle.transcription.kaldi.speech import Part
+from quiparle.training.recogniser.phases import System
+from quiparle.training.recogniser.trainer import Alignment, Trainer, scratch
 
 _ITERATIONS = 2
 _SEARCH = "--beam=11 --max-active=2000 --lattice-beam=5 --acoustic-scale=0.1"
 
 
-def rivals(moves: Estimator, stages: Sequence[Stage], transcripts: sources.Text) -> dict[Part, str]:
+def rivals(trainer: Trainer, systems: Sequence[System], transcripts: Text) -> dict[Part, str]:
     """Lattices of what each part could be mistaken for.
 
     The grammar is a unigram: a 3-gram has the transcripts of a small corpus by heart, and leaves no rivals.
     """
-    shop, spelling = moves.shop, moves.spelling
-    unigram, _ = sources.train([transcripts], sources.vocabulary([transcripts], len(transcripts.words)), 1, 1)
+    steps, spelling = trainer.steps, trainer.spelling
+    unigram, _ = estimate([transcripts], vocabulary([transcripts], len(transcripts.words)), 1, 1)
     whole = graph(
-        shop, stages[0], spelling, grammar(shop, spelling, shop.write(arpa.render(unigram).decode()))
+        steps, systems[0], spelling, grammar(steps, spelling, steps.write(arpa.render(unigram).decode()))
     )
-    models = Acoustics({(stage.acoustic.band, None): stage.acoustic for stage in stages})
-    takes = [take for stage in stages for take in stage.takes if models.of(take.part) == stage.acoustic]
-    lattices = shop.each(
-        lambda take: search(shop, whole, models.of(take.part), take.part, take.transforms, _SEARCH),
-        takes,
+    models = AcousticModels({(system.acoustic.band, None): system.acoustic for system in systems})
+    alignments = [
+        alignment
+        for system in systems
+        for alignment in system.alignments
+        if models.of(alignment.part) == system.acoustic
+    ]
+    lattices = steps.each(
+        lambda alignment: lattice_search(
+            steps, whole, models.of(alignment.part), alignment.part, alignment.transforms, _SEARCH
+        ),
+        alignments,
         "phase 8, lattices",
     )
-    return {take.part: file for take, file in zip(takes, lattices, strict=True)}
+    return {alignment.part: file for alignment, file in zip(alignments, lattices, strict=True)}
 
 
 def _iteration(
-    moves: Estimator, acoustic: Acoustic, takes: Sequence[Take], lattices: dict[Part, str]
-) -> Acoustic:
+    trainer: Trainer, acoustic: AcousticModel, alignments: Sequence[Alignment], lattices: dict[Part, str]
+) -> AcousticModel:
     model = acoustic.model
 
-    def statistics(take: Take, file: str) -> str:
-        features = take.features(acoustic)
+    def statistics(alignment: Alignment, file: str) -> str:
+        features = alignment.features(acoustic)
         return (
-            f"lattice-boost-ali --b=0.1 --silence-phones={SILENCE} {model} ark:{lattices[take.part]} "
-            f"ark,s,cs:{take.alignment} ark:- | gmm-rescore-lattice {model} ark:- {features} ark:- | "
+            f"lattice-boost-ali --b=0.1 --silence-phones={SILENCE} {model} ark:{lattices[alignment.part]} "
+            f"ark,s,cs:{alignment.file} ark:- | gmm-rescore-lattice {model} ark:- {features} ark:- | "
             "lattice-to-post --acoustic-scale=0.1 ark:- ark:- | "
-            f"sum-post --drop-frames --scale1=-1 ark:- 'ark,s,cs:{take.posteriors} |' ark:- | "
+            f"sum-post --drop-frames --scale1=-1 ark:- 'ark,s,cs:{alignment.posteriors} |' ark:- | "
             f"gmm-acc-stats2 {model} {features} ark,s,cs:- {file}.right {file}.wrong"
         )
 
-    made = moves.gather(
-        takes,
+    made = trainer.gather(
+        alignments,
         statistics,
-        f"gmm-sum-accs @/scratch/right {scratch(takes, '.right')}\n"
-        f"gmm-sum-accs @/scratch/wrong {scratch(takes, '.wrong')}\n"
+        f"gmm-sum-accs @/scratch/right {scratch(alignments, '.right')}\n"
+        f"gmm-sum-accs @/scratch/wrong {scratch(alignments, '.wrong')}\n"
         f"gmm-est-gaussians-ebw --binary --tau=100 {model} @/scratch/right @/scratch/wrong - | "
         "gmm-est-weights-ebw --binary - @/scratch/right @/scratch/wrong @/model",
     )
@@ -63,14 +70,23 @@ def _iteration(
 
 
 def discriminated(
-    moves: Estimator, acoustics: Acoustics, stages: Sequence[Stage], lattices: dict[Part, str]
-) -> Acoustics:
+    trainer: Trainer, acoustics: AcousticModels, systems: Sequence[System], lattices: dict[Part, str]
+) -> AcousticModels:
     """Each model is trained on the transcribed speech that it would be chosen for."""
     models = dict(acoustics.models)
     for key, acoustic in acoustics.models.items():
-        heard = [take for stage in stages if stage.acoustic.band == acoustic.band for take in stage.takes]
-        takes = [take for take in heard if take.part in lattices and acoustics.of(take.part) == acoustic]
-        for number in range(_ITERATIONS if takes else 0):
-            moves.shop.progress(f"phase 8, MMI, {acoustic.band} band", number, _ITERATIONS)
-            models[key] = _iteration(moves, models[key], takes, lattices)
-    return Acoustics(models)
+        heard = [
+            alignment
+            for system in systems
+            if system.acoustic.band == acoustic.band
+            for alignment in system.alignments
+        ]
+        alignments = [
+            alignment
+            for alignment in heard
+            if alignment.part in lattices and acoustics.of(alignment.part) == acoustic
+        ]
+        for number in range(_ITERATIONS if alignments else 0):
+            trainer.steps.progress(f"phase 8, MMI, {acoustic.band} band", number, _ITERATIONS)
+            models[key] = _iteration(trainer, models[key], alignments, lattices)
+    return AcousticModels(models)

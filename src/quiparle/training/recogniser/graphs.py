@@ -1,38 +1,36 @@
 """The lexicon and the language models, compiled for decoding."""
 
 import json
-import logging
 import pickle
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from quiparle.options import LM_CUTOFF
-from quiparle.training.language import arpa, sources
+from quiparle.asr.kaldi.model import LanguageFiles
+from quiparle.asr.kaldi.steps import StepCache, digest
+from quiparle.core.errors import log
+from quiparle.core.options import LM_CUTOFF
+from quiparle.training.language import arpa
 from quiparle.training.language.ngrams import MARKERS, pruned
-from quiparle.training.language.sources import LanguageReport, Source, Text
+from quiparle.training.language.recipe import LanguageReport, LanguageSource, Text, estimate, vocabulary
 from quiparle.training.language.words import FILLERS
-from quiparle.training.recogniser.phases import Stage
+from quiparle.training.recogniser.phases import System
 from quiparle.training.recogniser.phones import PhoneSet, Spelling
 from quiparle.training.recogniser.pronunciations import Pronouncer
-from quiparle.transcription.kaldi.model import Language
-from quiparle.transcription.kaldi.workshop import Workshop, digest
-
-log = logging.getLogger("quiparle")
 
 _GRAPH_NGRAMS = 400_000  # bounds the time and memory that the graph takes; the 4-gram is not pruned
 
 
-def grammar(shop: Workshop, spelling: Spelling, model: str) -> str:
-    made = shop.make(f"arpa2fst --disambig-symbol=#0 --read-symbol-table={spelling.words} {model} @/fst")
+def grammar(steps: StepCache, spelling: Spelling, model: str) -> str:
+    made = steps.make(f"arpa2fst --disambig-symbol=#0 --read-symbol-table={spelling.words} {model} @/fst")
     return f"{made}/fst"
 
 
-def graph(shop: Workshop, stage: Stage, spelling: Spelling, grammar: str) -> str:
-    """States, contexts, lexicon and grammar in one transducer, for any model with the stage's tree."""
-    made = shop.make(
-        f"compile-graph --self-loop-scale=0.1 --read-disambig-syms={spelling.marks} {stage.tree} "
-        f"{stage.acoustic.model} {spelling.transducer} {grammar} @/graph"
+def graph(steps: StepCache, system: System, spelling: Spelling, grammar: str) -> str:
+    """States, contexts, lexicon and grammar in one transducer, for any model with the system's tree."""
+    made = steps.make(
+        f"compile-graph --self-loop-scale=0.1 --read-disambig-syms={spelling.marks} {system.tree} "
+        f"{system.acoustic.model} {spelling.transducer} {grammar} @/graph"
     )
     return f"{made}/graph"
 
@@ -46,48 +44,48 @@ class Wording:
     folder: str
     report: LanguageReport
 
-    def language(self, shop: Workshop, stage: Stage) -> Language:
-        shop.progress("decoding graph", 0, None)
+    def language(self, steps: StepCache, system: System) -> LanguageFiles:
+        steps.progress("decoding graph", 0, None)
         numbers, words = self.spelling.numbers, self.spelling.words
-        trigram = grammar(shop, self.spelling, f"{self.folder}/3.arpa")
-        made = shop.make(
+        trigram = grammar(steps, self.spelling, f"{self.folder}/3.arpa")
+        made = steps.make(
             f"fstproject --project_type=output {trigram} | fstarcsort > @/trigram\n"
             f"arpa-to-const-arpa --bos-symbol={numbers['<s>']} --eos-symbol={numbers['</s>']} "
             f"--unk-symbol={numbers['<unk>']} {self.folder}/4.numbered @/fourgram"
         )
-        whole = graph(shop, stage, self.spelling, trigram)
-        return Language(whole, f"{made}/trigram", f"{made}/fourgram", words, self.boundaries)
+        whole = graph(steps, system, self.spelling, trigram)
+        return LanguageFiles(whole, f"{made}/trigram", f"{made}/fourgram", words, self.boundaries)
 
 
 def wording(
-    shop: Workshop,
+    steps: StepCache,
     phones: PhoneSet,
     pronouncer: Pronouncer,
     transcripts: Text,
-    texts: Sequence[Source],
+    texts: Sequence[LanguageSource],
     held_out: Text | None,
     size: int,
 ) -> Wording:
-    shop.progress("lexicon", 0, None)
+    steps.progress("lexicon", 0, None)
     every = [transcripts, *texts]
-    wanted = sources.vocabulary(every, size, transcripts.words[len(MARKERS) :])
+    wanted = vocabulary(every, size, transcripts.words[len(MARKERS) :])
     lexicon = {word: said for word, said in pronouncer.lexicon(wanted).items() if phones.can_say(said)}
     if left := [word for word in wanted if word not in lexicon and word not in FILLERS]:
         log.warning(
             f'left out {len(left)} words with sounds that the speech lacks, such as "{left[-1][:40]}"'
         )
-    spelling = phones.spelling(shop, lexicon)
+    spelling = phones.spelling(steps, lexicon)
 
     def fill(folder: Path) -> None:
-        shop.progress("language models", 0, None)
-        trigram, _ = sources.train(every, list(lexicon), 3, LM_CUTOFF, held_out)
+        steps.progress("language models", 0, None)
+        trigram, _ = estimate(every, list(lexicon), 3, LM_CUTOFF, held_out)
         (folder / "3.arpa").write_bytes(arpa.render(pruned(trigram, _GRAPH_NGRAMS)))
-        fourgram, report = sources.train(every, list(lexicon), 4, LM_CUTOFF, held_out)
+        fourgram, report = estimate(every, list(lexicon), 4, LM_CUTOFF, held_out)
         numbered = replace(fourgram, words=[str(spelling.numbers[word]) for word in fourgram.words])
         (folder / "4.numbered").write_bytes(arpa.render(numbered))
         (folder / "report.json").write_text(json.dumps(asdict(report)))
 
-    folder = shop.build(f"language {spelling.words} {digest(pickle.dumps([every, held_out]))}", fill)
-    report = json.loads((shop.folder / folder / "report.json").read_text())
+    folder = steps.build(f"language {spelling.words} {digest(pickle.dumps([every, held_out]))}", fill)
+    report = json.loads((steps.folder / folder / "report.json").read_text())
     report["ngrams"] = tuple(report["ngrams"])
-    return Wording(spelling, shop.write(phones.boundaries()), folder, LanguageReport(**report))
+    return Wording(spelling, steps.write(phones.boundaries()), folder, LanguageReport(**report))

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from quiparle.asr.kaldi.model import SILENCE
+from quiparle.asr.kaldi.steps import StepCache
 from quiparle.training.language.words import FILLERS
 from quiparle.training.recogniser.pronunciations import Lexicon, Phones
-from quiparle.transcription.kaldi.acoustic import SILENCE
-from quiparle.transcription.kaldi.workshop import Workshop
 
 _PLACES = ("begin", "internal", "end", "singleton")
 _SPEECH = [[0, 1], [1, 2], [2, 3]]  # the states that may follow each state
@@ -99,7 +99,7 @@ class PhoneSet:
     def can_say(self, variants: Sequence[Phones]) -> bool:
         return any(map(self._numbered, variants))
 
-    def spelling(self, shop: Workshop, lexicon: Lexicon) -> Spelling:
+    def spelling(self, steps: StepCache, lexicon: Lexicon) -> Spelling:
         """State 1 lies between words; half of the words reach it through state 2, which is a silence."""
         names = ["<eps>", *lexicon, "<unk>", "<s>", "</s>", "#0"]
         numbers = {word: number for number, word in enumerate(names)}
@@ -123,6 +123,8 @@ class PhoneSet:
                 arcs.append((state, states, phone, output))
                 state, output = states, 0
             arcs += [(state, end, last, output, _HALF) for end in (1, 2)]
-        compiled = shop.make(f"fstcompile {shop.write(_lines(arcs))} | fstarcsort --sort_type=olabel > @/fst")
+        compiled = steps.make(
+            f"fstcompile {steps.write(_lines(arcs))} | fstarcsort --sort_type=olabel > @/fst"
+        )
         marks = _lines([back_off + mark] for mark in range(max(homophones.values()) + 1))
-        return Spelling(numbers, shop.write(_lines(numbers.items())), f"{compiled}/fst", shop.write(marks))
+        return Spelling(numbers, steps.write(_lines(numbers.items())), f"{compiled}/fst", steps.write(marks))

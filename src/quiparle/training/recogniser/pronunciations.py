@@ -9,10 +9,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from quiparle.errors import FormatError, QuiparleError, UsageError
-from quiparle.formats.text import read_text
-from quiparle.options import StrPath
-from quiparle.parallel import parallel_map
+from quiparle.core import StrPath
+from quiparle.core.errors import FormatError, QuiparleError, UsageError
+from quiparle.core.text import read_text
+from quiparle.core.threads import parallel_map
 from quiparle.training.language.words import FILLERS, words_of
 
 Phones = tuple[str, ...]

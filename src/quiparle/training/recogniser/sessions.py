@@ -8,21 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from quiparle.arrays import Floats
+from quiparle.asr.kaldi.speech import Utterance, both_cepstra, normalised
+from quiparle.asr.kaldi.steps import StepCache
+from quiparle.asr.pieces import cut_pieces
 from quiparle.audio import SAMPLE_RATE
 from quiparle.audio.decode import open_audio, read_audio
+from quiparle.core.arrays import Floats
+from quiparle.core.result import Result
 from quiparle.pipeline import Pipeline
-from quiparle.result import Result
-from quiparle.transcription.kaldi.speech import Utterance, both_cepstra, normalised
-from quiparle.transcription.kaldi.workshop import Workshop
-from quiparle.transcription.pieces import cut_pieces
 
 _PAUSE = 0.25
 _SHORTEST, _LONGEST = 60, 600  # seconds of clips that are heard as one recording
 
 
 @dataclass(frozen=True)
-class Segment:
+class TimedText:
     """Words between two times. `place` is where they are written."""
 
     start: float
@@ -38,7 +38,7 @@ class Sound:
     path: Path
     duration: float
     group: str
-    segments: tuple[Segment, ...] = ()
+    segments: tuple[TimedText, ...] = ()
 
 
 def _sessions(sounds: Sequence[Sound]) -> Iterator[list[Sound]]:
@@ -55,19 +55,21 @@ def _sessions(sounds: Sequence[Sound]) -> Iterator[list[Sound]]:
         yield held
 
 
-def _with_pauses(segments: Sequence[Segment]) -> Iterator[Segment]:
+def _with_pauses(segments: Sequence[TimedText]) -> Iterator[TimedText]:
     """Each reaches into the gaps around it. Segments that are cut close would teach nothing of silence."""
     gaps = [segments[0].start * 2, *(after.start - one.end for one, after in pairwise(segments)), np.inf]
     for segment, (before, after) in zip(segments, pairwise(np.clip(gaps, 0, 2 * _PAUSE) / 2), strict=True):
         yield replace(segment, start=segment.start - before, end=segment.end + after)
 
 
-def _spoken(shop: Workshop, session: Sequence[Sound], clips: list[Floats], result: Result) -> list[Utterance]:
+def _spoken(
+    steps: StepCache, session: Sequence[Sound], clips: list[Floats], result: Result
+) -> list[Utterance]:
     genders = {speaker.id: speaker.gender for speaker in result.speakers}
     starts, ends = np.array([(turn.start, turn.end) for turn in result.turns]).reshape(-1, 2).T
     offsets = np.cumsum([0, *map(len, clips)]) / SAMPLE_RATE
 
-    def utterance(item: tuple[int, Segment]) -> Utterance:
+    def utterance(item: tuple[int, TimedText]) -> Utterance:
         index, segment = item
         samples = clips[index][round(segment.start * SAMPLE_RATE) : round(segment.end * SAMPLE_RATE)]
         cepstra = both_cepstra(np.pad(samples, (0, max(SAMPLE_RATE // 10 - len(samples), 0))))
@@ -78,21 +80,21 @@ def _spoken(shop: Workshop, session: Sequence[Sound], clips: list[Floats], resul
         turn = result.turns[shared.argmax()]  # the nearest one, if it overlaps none
         return Utterance(cepstra, turn.speaker, turn.band, genders[turn.speaker])
 
-    return shop.each(
+    return steps.each(
         utterance,
         [(i, segment) for i, sound in enumerate(session) for segment in _with_pauses(sound.segments)],
     )
 
 
-def _listen(shop: Workshop, pipeline: Pipeline, session: Sequence[Sound], folder: Path) -> None:
-    clips = shop.each(lambda sound: read_audio(sound.path), session)
+def _extract(steps: StepCache, pipeline: Pipeline, session: Sequence[Sound], folder: Path) -> None:
+    clips = steps.each(lambda sound: read_audio(sound.path), session)
     samples = np.concatenate(clips) if len(clips) > 1 else clips[0]
     with open_audio(samples, sample_rate=SAMPLE_RATE) as audio:
         result = pipeline.diarize(audio)
     if session[0].segments:
-        heard = _spoken(shop, session, clips, result)
+        heard = _spoken(steps, session, clips, result)
     else:
-        heard = shop.each(Utterance.of, cut_pieces([samples], result.turns, result.speakers))
+        heard = steps.each(Utterance.of, cut_pieces([samples], result.turns, result.speakers))
     heard = normalised(heard)
     if heard:
         np.save(folder / "cepstra.npy", np.concatenate([one.cepstra for one in heard]))
@@ -100,15 +102,15 @@ def _listen(shop: Workshop, pipeline: Pipeline, session: Sequence[Sound], folder
     (folder / "labels.json").write_text(json.dumps(labels))
 
 
-def _utterances(shop: Workshop, pipeline: Pipeline, session: Sequence[Sound]) -> Iterator[Utterance]:
+def _utterances(steps: StepCache, pipeline: Pipeline, session: Sequence[Sound]) -> Iterator[Utterance]:
     key = [
         (sound.path.name, status.st_size, status.st_mtime_ns, [(s.start, s.end) for s in sound.segments])
         for sound in session
         for status in [sound.path.stat()]
     ]
-    name = shop.build(f"session {key}", lambda folder: _listen(shop, pipeline, session, folder))
-    labels = json.loads((shop.folder / name / "labels.json").read_text())
-    cepstra = np.load(shop.folder / name / "cepstra.npy") if labels else np.empty(0)
+    name = steps.build(f"session {key}", lambda folder: _extract(steps, pipeline, session, folder))
+    labels = json.loads((steps.folder / name / "labels.json").read_text())
+    cepstra = np.load(steps.folder / name / "cepstra.npy") if labels else np.empty(0)
     segments = iter([segment for sound in session for segment in sound.segments])
     for frames, speaker, band, gender in labels:
         utterance, cepstra = Utterance(cepstra[:frames], f"{name} {speaker}", band, gender), cepstra[frames:]
@@ -116,10 +118,10 @@ def _utterances(shop: Workshop, pipeline: Pipeline, session: Sequence[Sound]) ->
         yield replace(utterance, words=segment.words, place=segment.place) if segment else utterance
 
 
-def listen(shop: Workshop, pipeline: Pipeline, sounds: Sequence[Sound]) -> list[Utterance]:
+def utterances_of(steps: StepCache, pipeline: Pipeline, sounds: Sequence[Sound]) -> list[Utterance]:
     """One utterance for each segment. Sounds without any are cut as they would be for transcription."""
     sessions, heard = list(_sessions(sounds)), list[Utterance]()
     for done, session in enumerate(sessions):
-        shop.progress("listening", done, len(sessions))
-        heard += _utterances(shop, pipeline, session)
+        steps.progress("listening", done, len(sessions))
+        heard += _utterances(steps, pipeline, session)
     return heard

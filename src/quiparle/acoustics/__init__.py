@@ -1,1 +1,0 @@
-"""Speech, music, gender and band."""

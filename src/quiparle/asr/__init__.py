@@ -1,0 +1,1 @@
+"""What was said: timed words for the turns of a diarization."""

@@ -1,1 +1,0 @@
-"""Who spoke when. Each method gives one array of spans, in frames, for each speaker."""

@@ -1,0 +1,1 @@
+"""Voice models: speech in, embeddings out."""

@@ -1,0 +1,1 @@
+"""What happens when: local speakers, speech, music, gender and band."""

@@ -1,0 +1,1 @@
+"""From the local segmentation to speakers that hold for a whole recording."""

@@ -1,1 +1,0 @@
-"""Voice models: speech in, comparable voiceprints out."""
