@@ -1,7 +1,6 @@
 """Where results and lists go: the options that the commands share, checked before any work starts."""
 
 import argparse
-import json
 import os
 import shutil
 import sys
@@ -16,7 +15,6 @@ from quiparle.core.errors import OutputError, UsageError
 from quiparle.core.files import check_writable, write_file
 from quiparle.core.paths import distinct_stems, stem_of
 from quiparle.core.result import Result
-from quiparle.core.tables import aligned, csv_table
 from quiparle.core.text import folded, shown, utf8
 from quiparle.core.timeline import clock
 
@@ -31,6 +29,8 @@ def add_listing_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str], encoding: str) -> str:
+    from quiparle.core.tables import aligned
+
     def cell(column: str, value: Any) -> str:
         if value is None or isinstance(value, str):
             return shown(value or "", encoding)
@@ -63,6 +63,10 @@ class Listing:
         self, items: Sequence[object], columns: Sequence[str], empty: str, wide: Sequence[str] = ()
     ) -> None:
         """`empty` is the notice for a list without rows. A table leaves out the `wide` columns."""
+        import json
+
+        from quiparle.core.tables import csv_table
+
         rows = [{column: getattr(item, column) for column in columns} for item in items]
         if not rows:
             print(f"note: {empty}", file=sys.stderr)

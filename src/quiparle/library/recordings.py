@@ -1,6 +1,5 @@
 """The indexed recordings and their files."""
 
-import hashlib
 import json
 import os
 import stat
@@ -149,6 +148,8 @@ class File:
     @cached_property
     def sketch(self) -> bytes:
         """A digest of parts of the file, to look for it under another path."""
+        import hashlib  # it loads OpenSSL, which a search can do without
+
         digest = hashlib.sha256(str(self.size).encode())
         with suppress(OSError), Path(self.path).open("rb") as file:
             for part in range(_SKETCHED_PARTS):

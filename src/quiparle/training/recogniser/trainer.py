@@ -123,7 +123,8 @@ class Trainer:
                 f"{one.posteriors} | gmm-acc-stats-twofeats {source.model} {one.features(source)} "
                 f"{one.features(target)} ark,s,cs:- {file}"
             ),
-            f"gmm-sum-accs - {scratch(alignments)} | gmm-est --min-gaussian-occupancy=3 {source.model} - @/model",
+            f"gmm-sum-accs - {scratch(alignments)} | "
+            f"gmm-est --min-gaussian-occupancy=3 {source.model} - @/model",
         )
         return replace(target, model=f"{made}/model")
 
