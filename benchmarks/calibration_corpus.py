@@ -15,7 +15,6 @@ from quiparle.training.augment import degraded, drone
 SECONDS = 24
 PARTS = 3
 CHANNELS = ("clean", "room", "field", "telephone")
-FROM_EACH_OTHER_CORPUS = 16
 
 
 def sessions(
@@ -37,10 +36,10 @@ def sessions(
             speech = joined_audio(files[part * len(files) // PARTS :], SECONDS)
             yield from ((chapter.parent.name, speech, channel) for channel in channels)
     for corpus in others:
-        people = sorted(corpus.glob("*/"))
-        for number, folder in enumerate(people[:: -(-len(people) // FROM_EACH_OTHER_CORPUS)]):
+        for number, folder in enumerate(sorted(corpus.glob("*/"))):
             files = sorted(file for file in folder.iterdir() if file.suffix.lower() in AUDIO_SUFFIXES)
-            yield folder.name, joined_audio(files, SECONDS), channels[number % len(channels)]
+            # Most keep their corpus's own microphone: sharing one is what gets strangers named.
+            yield folder.name, joined_audio(files, SECONDS), "clean" if number % 5 else channels[-1]
 
 
 def carried(speech: Floats, channel: str, random: np.random.Generator) -> Floats:

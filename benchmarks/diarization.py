@@ -2,20 +2,21 @@
 
 import argparse
 import os
-import re
 import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 from statistics import median
 
 from corpus import recordings, splice, write_wav
-from tables import machine, markdown
+from tables import errors, machine, markdown
 from timing import Cost, RunError, add_peer_option, peer_python, quiparle, run
 
+from quiparle import formats
 from quiparle.audio.decode import read_audio
 from quiparle.core.errors import QuiparleError
 from quiparle.scoring import DiarizationScore, Report, score_diarization
@@ -23,17 +24,18 @@ from quiparle.scoring import DiarizationScore, Report, score_diarization
 SENKO = "--no-binary", "senko", "senko==0.2.2"  # its wheel crashes on a CPU without AVX-512
 OPTIONS = {
     "campplus": ["--method", "neural"],
+    "compact": ["--method", "neural"],
     "gmm": ["--method", "neural"],
     "bic-fast": ["--method", "bic-fast"],
     "bic-keep-music": ["--method", "bic", "--keep-music"],
     "bic": ["--method", "bic"],
 }
 ROWS = ["senko", *OPTIONS]
-PARTS = ["speed", "accuracy", "scale", "latency"]
+PARTS = ["speed", "accuracy", "steadiness", "scale", "latency"]
 CLIP_SECONDS = 30
 SCALE = 10
 LATENCY_RUNS = 5
-MAX_GROUPS = 8
+TRIMS = 1.3, 3.05, 6.7
 
 Cells = dict[str, str]
 
@@ -42,6 +44,7 @@ Cells = dict[str, str]
 class Outcome:
     cost: Cost
     report: Report[DiarizationScore]
+    results: Path
 
 
 class Benchmark:
@@ -53,6 +56,7 @@ class Benchmark:
         self._seconds: float = 60 * arguments.minutes
         self._long_wav = cache(self._make_long_wav)
         self._on_long_wav = cache(self._run_on_long_wav)
+        self._on_files = cache(lambda row: self._diarize(row, self._files))
         self._senko_seconds: float | None = None
         self.notes: list[str] = []
 
@@ -66,16 +70,23 @@ class Benchmark:
         return cells | {"peak MB": f"{cost.megabytes:.0f}"}
 
     def accuracy(self, row: str) -> Cells:
-        report = self._diarize(row, self._files).report
-        groups = defaultdict(list)
-        for name, score in report.recordings.items():
-            groups[re.split(r"[\W\d_]", name)[0]].append(score)
-        cells = {"DER": _percent(report.total)}
-        if 1 < len(groups) <= MAX_GROUPS:
-            cells |= {
-                name or "other": _percent(DiarizationScore.total(some)) for name, some in groups.items()
-            }
-        return cells | {"exact count": f"{report.total.exact_counts} of {report.total.recordings}"}
+        return errors(self._on_files(row).report.total)
+
+    def steadiness(self, row: str) -> Cells:
+        """The DER of each recording without its first seconds, against the result for all of it."""
+        folder, trimmed = Path(tempfile.mkdtemp(dir=self._scratch)), []
+        for file, trim in product(self._files, TRIMS):
+            [whole] = formats.read(self._on_files(row).results / f"{file.stem}.rttm")
+            path = write_wav(folder / f"{file.stem}-{trim * 1000:.0f}.wav", read_audio(file, start=trim))
+            turns = (
+                replace(t, start=max(0, t.start - trim), end=t.end - trim)
+                for t in whole.turns
+                if t.end > trim
+            )
+            recording = replace(whole.recording, name=path.stem)
+            formats.write(replace(whole, recording=recording, turns=tuple(turns)), path.with_suffix(".rttm"))
+            trimmed.append(path)
+        return {"unsteadiness": _percent(self._diarize(row, trimmed).report.total)}
 
     def scale(self, row: str) -> Cells:
         if row == "senko":
@@ -111,7 +122,7 @@ class Benchmark:
         return self._diarize(row, [self._long_wav(times)])
 
     def _command(self, row: str) -> list[object]:
-        voice = self._arguments.voice_model if row == "campplus" else "gmm"
+        voice = self._arguments.voice_model if row == "campplus" else "gmm" if row == "gmm" else "compact"
         threads = ["--threads", self._arguments.threads] if self._arguments.threads else []
         return ["diarize", *OPTIONS[row], "--voice-model", voice, *threads, "--anonymous", "--format", "rttm"]
 
@@ -125,10 +136,10 @@ class Benchmark:
             if files is self._files:
                 both = " and ".join(f"{_percent(r.total)} on its {kind} turns" for kind, r in reports.items())
                 self.notes.append(f"senko's DER is {both}; the table has the better.")
-            return Outcome(cost, reports[best])
+            return Outcome(cost, reports[best], output / best)
         quiparle(*self._command(row), self._clip)  # a first run downloads and compiles the models
         cost = quiparle(*self._command(row), "--output-dir", output, *files)
-        return Outcome(cost, score_diarization(references, output))
+        return Outcome(cost, score_diarization(references, output), output)
 
     def _senko(self, files: list[Path], output: Path) -> Cost:
         """The time is that of its `diarize` calls, once warm. It reads nothing but 16 kHz WAV."""
@@ -172,8 +183,8 @@ def _parse() -> argparse.Namespace:
     add("--minutes", type=float, default=60, help="the length of the timed recording (default: 60)")
     add_peer_option(parser, "senko")
     arguments = parser.parse_args()
-    if arguments.voice_model == "gmm":
-        parser.error("the row campplus needs a CAM++ file, not gmm; unset QUIPARLE_VOICE_MODEL")
+    if arguments.voice_model in ("compact", "gmm"):
+        parser.error("the row campplus needs a CAM++ file; unset QUIPARLE_VOICE_MODEL")
     if arguments.minutes <= 0:
         parser.error("--minutes must be positive")
     return arguments

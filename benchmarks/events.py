@@ -105,7 +105,7 @@ def main() -> None:
     add("folder", type=Path, help="NAME.rttm, and optionally NAME.events.tsv, beside each audio file")
     add("--music", type=Path, action="append", default=[], metavar="DIR", help="music alone; repeatable")
     add("--method", choices=METHODS, action="append", help="repeatable (default: neural and bic)")
-    add("--voice-model", default="gmm", metavar="NAME|PATH", help="default: %(default)s")
+    add("--voice-model", default="compact", metavar="NAME|PATH", help="default: %(default)s")
     add("--events-model", metavar="PATH", help="default: the bundled one")
     add("--threads", type=int, metavar="N")
     arguments = parser.parse_args()

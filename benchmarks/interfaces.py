@@ -85,7 +85,7 @@ class Inputs:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a file or subfolder for each of 100 people or more")
-    parser.add_argument("--voice-model", action="append", help="repeatable (default: campplus and gmm)")
+    parser.add_argument("--voice-model", action="append", help="repeatable (default: campplus and compact)")
     parser.add_argument("--only", default="", metavar="TEXT", help="the rows whose name has this text")
     arguments = parser.parse_args()
     table: dict[str, dict[str, str]] = {}
@@ -107,7 +107,7 @@ def main() -> None:
         for name in (name for name in rows if arguments.only in name):
             files, cells, short = rows[name](), table.setdefault(name, {}), inputs.wav(5, 1)
             python = [*(WITHOUT_BF16 if "bf16" in name else []), sys.executable]
-            for model in arguments.voice_model or ["campplus", "gmm"]:
+            for model in arguments.voice_model or ["campplus", "compact"]:
                 words = ["diarize", "--voice-model", model, "--format", "rttm"]
                 run([*python, "-c", IN_PYTHON, model, scratch / "warm", short, *files])
                 seconds, speakers = (scratch / "warm").read_text().split()

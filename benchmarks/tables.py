@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from quiparle.scoring import DiarizationScore
+
 
 def markdown(rows: Mapping[str, Mapping[str, str]]) -> str:
     """A line for each row, and a column for each heading that any row has."""
@@ -18,6 +20,17 @@ def markdown(rows: Mapping[str, Mapping[str, str]]) -> str:
         "| " + " | ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) + " |"
         for name, *cells in lines
     )
+
+
+def errors(score: DiarizationScore) -> dict[str, str]:
+    rates = {
+        "DER": score.der,
+        "missed": score.miss_rate,
+        "false alarm": score.false_alarm_rate,
+        "confusion": score.confusion_rate,
+    }
+    cells = {name: f"{100 * (rate or 0):.1f}" for name, rate in rates.items()}
+    return cells | {"exact count": f"{score.exact_counts} of {score.recordings}"}
 
 
 def machine() -> str:

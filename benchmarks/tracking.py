@@ -27,6 +27,7 @@ from quiparle.core.result import Result
 from quiparle.scoring import TrackingScore, draw_det, score_diarization, score_tracking
 from quiparle.speakers.naming.calibration import probabilities
 
+MODELS = ["campplus", "compact", "gmm"]
 PARTS = ["strategies", "der", "paper", "strangers", "speed"]
 SIZES = [1, 58, 5000]
 TAIL = 0.05
@@ -185,7 +186,7 @@ def main() -> None:
     add("folder", type=Path, help="NAME.rttm beside each audio file, with people's names as labels")
     add("--enrolled", type=Path, metavar="DIR", help="a clip named after each person (default: FOLDER/enrol)")
     add("--parts", nargs="+", choices=PARTS, default=PARTS[:2], help="default: the first two")
-    add("--models", nargs="+", choices=["campplus", "gmm"], default=["campplus", "gmm"])
+    add("--models", nargs="+", choices=MODELS, default=MODELS)
     usual = os.environ.get("QUIPARLE_VOICE_MODEL") or "campplus"
     add("--voice-model", default=usual, metavar="PATH", help="the CAM++ file (default: the downloaded one)")
     add("--det", type=Path, metavar="IMAGE", help="for strategies: an .svg or .png file to write")

@@ -58,11 +58,11 @@ def test_system_that_returns_the_reference_scores_zero_and_a_failure_spares_the_
         return timing.Cost(2.0, 50.0)
 
     monkeypatch.setattr(benchmark, "quiparle", oracle)
-    options = ["--only", "gmm,bic", "--parts", "speed,accuracy,scale,latency", "--minutes", "0.5"]
+    options = ["--only", "gmm,bic", "--parts", "speed,accuracy,steadiness,scale,latency", "--minutes", "0.5"]
     monkeypatch.setattr(sys, "argv", ["diarization.py", str(ROOT / "samples"), *options])
     assert benchmark.main() == 1
     output = capsys.readouterr()
     cells = [cell.strip() for cell in output.out.splitlines()[2].strip("|").split("|")]
-    assert cells[:5] == ["gmm", "15", "50", "0.0", "1 of 1"]
-    assert cells[5:] == ["1.0×", "50 → 50", "0.0 → 0.0", "3 → 3 of 3", "2.00", "2.00"]
+    assert cells[:9] == ["gmm", "15", "50", "0.0", "0.0", "0.0", "0.0", "1 of 1", "0.0"]
+    assert cells[9:] == ["1.0×", "50 → 50", "0.0 → 0.0", "3 → 3 of 3", "2.00", "2.00"]
     assert "error: bic, speed: broken" in output.err

@@ -50,4 +50,5 @@ from .training.events.recipe import train_events as train_events
 from .training.gmm import train_world as train_world
 from .training.language.recipe import train_lm as train_lm
 from .training.recogniser.recipe import train_recogniser as train_recogniser
+from .training.voices.recipe import train_voices as train_voices
 from .web.server import serve as serve

@@ -11,12 +11,13 @@ from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from quiparle.asr.recogniser import Recogniser
 from quiparle.asr.vocabulary import terms_of
 from quiparle.classic.amiral.strategies import Weights, read_weights
 from quiparle.core import StrPath
+from quiparle.core.arrays import Floats
 from quiparle.core.errors import ModelError, log
 from quiparle.core.options import Options
 from quiparle.core.threads import thread_count
@@ -24,14 +25,16 @@ from quiparle.library.profiles import IndexingModel
 from quiparle.models import hub
 from quiparle.models.embeddings.base import VoiceModel
 from quiparle.models.embeddings.campplus import CamPlusPlus
+from quiparle.models.embeddings.compact import Compact
 from quiparle.models.embeddings.gmm import Gmm
 from quiparle.models.hub import ModelFile
 from quiparle.models.segmentation import events, local
 from quiparle.models.segmentation.events import EventsModel
 from quiparle.models.segmentation.local import Segmenter
+from quiparle.speakers.clustering.linkage import read_linkage
 from quiparle.speakers.naming.calibration import Calibration
 
-VOICE_MODELS: dict[str, type[VoiceModel]] = {kind.name: kind for kind in (CamPlusPlus, Gmm)}
+VOICE_MODELS: dict[str, type[VoiceModel]] = {kind.name: kind for kind in (CamPlusPlus, Compact, Gmm)}
 """From the best to the one that can always be had."""
 
 RECOGNISERS = {
@@ -65,7 +68,7 @@ def _standard_voice_model(name: str, threads: int) -> VoiceModel:
 def _voice_model_from(path: Path, date: int, threads: int) -> VoiceModel:
     with path.open("rb") as file:
         head = file.read(64)
-    for kind in VOICE_MODELS.values():
+    for kind in reversed(VOICE_MODELS.values()):  # our own files are the easier to know
         if kind.reads(head):
             return kind(path, threads)
     raise ModelError(f"{path} is not a voice model, or is damaged")
@@ -159,6 +162,19 @@ class Models:
             raise ModelError(f"{error}; {way_out} --voice-model {others}") from None
 
     @cached_property
+    def gender_model(self) -> Compact | None:
+        """`compact`, whichever model compares voices. A user's own events model judges gender itself."""
+        return (
+            None
+            if self.options.events_model
+            else cast(Compact, _named_voice_model(Compact.name, self.threads))
+        )
+
+    @cached_property
+    def linkage(self) -> Floats:
+        return read_linkage(self.voice_model)
+
+    @cached_property
     def calibration(self) -> Calibration:
         return Calibration.read(self.options.calibration, self.voice_model)
 
@@ -191,7 +207,7 @@ class Models:
 
     def load(self, *, segmenter: bool = True, voice_model: bool = False) -> None:
         """Fail now on a model that cannot be had. The voice model is left alone where nothing will use it."""
-        _ = self.events
+        _ = self.events, self.gender_model
         if (segmenter and self.segmenter) or voice_model or self.options.voice_model:
             _ = self.calibration if self.options.calibration else self.voice_model
 

@@ -14,13 +14,14 @@ from quiparle.classic.amiral.tracking import Tracker, accepted
 from quiparle.core import Progress, no_progress
 from quiparle.core.arrays import Floats
 from quiparle.core.errors import log
+from quiparle.core.frames import frames_of, joined
 from quiparle.core.result import ModelNames, Result
 from quiparle.core.threads import single_threaded_blas
 from quiparle.loader import Models
 from quiparle.models.segmentation import local
 from quiparle.models.segmentation.analysis import Analysis, analyse
 from quiparle.speakers.clustering import neural
-from quiparle.speakers.clusters import Embedder
+from quiparle.speakers.clusters import Cluster, Embedder
 from quiparle.speakers.diarization import Diarization
 from quiparle.speakers.naming import enrolment
 from quiparle.speakers.naming.identification import Gallery, merged_by_name, named, only
@@ -51,6 +52,15 @@ class Pipeline:
     def embedder(self, analysis: Analysis) -> Embedder:
         return Embedder(analysis.spectrogram, analysis.scene.events, self.models.voice_model)
 
+    def _diarization(self, analysis: Analysis, clusters: list[Cluster], used: ModelNames) -> Diarization:
+        """Each cluster's gender is judged as a whole."""
+        scene = analysis.scene
+        voices = [frames for cluster in clusters if len(frames := frames_of(joined(cluster.spans, 1)))]
+        if voices and (model := self.models.gender_model):
+            odds = model.female_odds(analysis.spectrogram, voices)
+            scene = replace(scene, events=scene.events.with_genders(voices, odds))
+        return Diarization(scene, clusters, used)
+
     @single_threaded_blas()
     def cluster(self, analysis: Analysis, *, for_naming: bool = False) -> Diarization:
         """Anonymous speakers. Those that are `for_naming` have voiceprints, whatever the method."""
@@ -66,15 +76,14 @@ class Pipeline:
             )
         else:
             used = {"segmentation": local.NAME}
-            activity = analysis.activity & ~scene.events.removed[:, None]
-            clusters = neural.diarize(activity, self.embedder(analysis), count)
+            clusters = neural.diarize(analysis.activity, self.embedder(analysis), self.models.linkage, count)
         if 0 < len(clusters) < count.fewest:
             log.warning(f"{scene.recording.name} has too little speech for {count.fewest} speakers")
         if for_naming:
             clusters = self.embedder(analysis).embedded(clusters)
         if for_naming or analysis.activity is not None:
             used["voice"] = self.models.voice_model.name
-        return Diarization(scene, clusters, ModelNames(used))
+        return self._diarization(analysis, clusters, ModelNames(used))
 
     @single_threaded_blas()
     def diarize(self, audio: Audio, gallery: Gallery | None = None) -> Result:
@@ -95,7 +104,7 @@ class Pipeline:
         tracker = Tracker(self.embedder(analysis))
         found = tracker.detections(gallery, models.calibration, options, models.transition_weights)
         used = ModelNames(segmentation=options.strategy, voice=models.voice_model.name)
-        return Diarization(analysis.scene, accepted(found, who, options.threshold), used).result()
+        return self._diarization(analysis, accepted(found, who, options.threshold), used).result()
 
     @single_threaded_blas()
     def transcribe(self, audio: Audio, result: Result) -> Result:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -13,7 +14,8 @@ from quiparle import loader
 from quiparle.audio.features import cepstra
 from quiparle.core.arrays import unit
 from quiparle.core.errors import ModelError
-from quiparle.models.embeddings.base import Linkage, VoiceModel
+from quiparle.models import WEIGHTS
+from quiparle.models.embeddings.base import VoiceModel
 from quiparle.models.embeddings.campplus import CamPlusPlus
 
 
@@ -65,7 +67,7 @@ def test_two_first_runs_then_a_corrupt_cache_then_none_give_one_result(sample, t
     pair = [subprocess.Popen(line, env=os.environ | cache, stdout=subprocess.PIPE, text=True) for _ in "ab"]
     outputs = [process.communicate(timeout=120)[0] for process in pair]
     compiled = list((tmp_path / "cache" / "compiled").iterdir())
-    assert len(compiled) == 2
+    assert len(compiled) == 3
     for file in compiled:
         file.write_bytes(file.read_bytes()[:1000])
     outputs.append(command(*words, **cache).stdout)
@@ -91,16 +93,17 @@ def test_a_campplus_file_with_other_weights_is_refused(campplus, tmp_path, monke
     assert not (tmp_path / "cache").exists()
 
 
-def test_a_voice_model_is_added_by_one_line(sample, monkeypatch):
+def test_a_voice_model_is_added_by_one_line(sample, monkeypatch, tmp_path):
     class Timbre(VoiceModel):
         name, fingerprint, dimension = "timbre", "timbre", 19
-        crop, batch, crops_per_segment, windows_per_segment, noise = 200, 8, 4, 1, 100
-        surely_same, linkage = 0.8, Linkage(bias=-0.8, coherence=0, duration=0, unrelated=-1, linkable=0.1)
+        crop, batch, crops_per_segment, segments_per_minute, noise = 200, 8, 4, 12, 100
         standard_file, reads = classmethod(lambda cls: sample), classmethod(lambda cls, head: False)
 
         def embed(self, crops, band):
             return unit(np.stack([cepstra(crop, 20).mean(axis=0)[1:] for crop in crops]))
 
     monkeypatch.setitem(loader.VOICE_MODELS, "timbre", Timbre)
+    shutil.copy(WEIGHTS / "linkage-compact.json", tmp_path / "linkage-timbre.json")
+    monkeypatch.setattr("quiparle.speakers.clustering.linkage.WEIGHTS", tmp_path)
     result = quiparle.diarize(sample, voice_model="timbre", speakers=3)
     assert (result.models["voice"], len(result.speakers)) == ("timbre", 3)

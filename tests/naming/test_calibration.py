@@ -51,7 +51,9 @@ def test_recording_without_a_reference_is_refused(tmp_path, refused):
     ("change", "message"),
     [
         (lambda stored: stored.update(model="campplus"), "was fitted for the voice model campplus"),
-        (lambda stored: stored.update(format=2), "newer quiparle"),
+        (lambda stored: stored.update(format=3), "newer quiparle"),
+        (lambda stored: stored.update(cohorts={"wide": [[1, 2]]}), "is damaged"),
+        (lambda stored: stored.update(cohorts={"wide": []}), "is damaged"),
         (lambda stored: stored["weights"].pop("adapted"), "is damaged"),
         (lambda stored: stored["weights"]["voiceprint"].update(wide=[1, float("nan")]), "is damaged"),
     ],

@@ -1,5 +1,6 @@
 """Naming and its probabilities, on made-up voiceprints: person i points along axis i."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from quiparle.core.arrays import unit
 from quiparle.core.options import Options
 from quiparle.speakers.clusters import Cluster, Segment
-from quiparle.speakers.naming.calibration import Calibration, probabilities
+from quiparle.speakers.naming.calibration import Calibration, cohort_of, probabilities
 from quiparle.speakers.naming.identification import Gallery, merged_by_name, named
 
 ADA, BOB, STRANGER, OTHER = np.eye(4)
@@ -82,9 +83,20 @@ def test_a_microphone_that_everyone_shares_is_no_evidence():
     known[:, 0] = [10 * np.r_[1, unit(2 * voice + microphone)] for voice in voices[:6]]
     heard = np.zeros((2, 2, 9), np.float32)
     heard[:, 0] = known[0, 0], 10 * np.r_[1, unit(2 * voices[6] + microphone)]
-    plain, (own, stranger) = (CALIBRATION.log_ratios(heard, known, cohort=on)[:, 0] for on in (False, True))
+    plain, (own, stranger) = (CALIBRATION.log_ratios(heard, known, rivals=on)[:, 0] for on in (False, True))
     assert stranger < plain[1] - 1.5 and own > 15
-    assert CALIBRATION.log_ratios(heard, known[:2], cohort=True)[:, 0] == pytest.approx(plain)
+    assert CALIBRATION.log_ratios(heard, known[:2], rivals=True)[:, 0] == pytest.approx(plain)
+
+
+def test_what_many_people_share_counts_for_less_against_their_cohort():
+    random, accent = np.random.default_rng(0), np.eye(64)[0]
+    voices = unit(unit(random.normal(size=(402, 64))) + np.resize([1, 1, -1, -1], 402)[:, None] * accent)
+    prints = 10 * np.c_[np.ones(402), voices]
+    normalised = replace(CALIBRATION, cohorts={"wide": cohort_of(prints[2:])})
+    plain, (own, stranger) = (
+        one.terms(prints[:2], prints[:1], "wide")[0][:, 0] for one in (CALIBRATION, normalised)
+    )
+    assert own == pytest.approx(plain[0]) and plain[1] > 0.3 and stranger < plain[1] - 0.2
 
 
 def test_a_band_meets_its_like_or_else_the_other():

@@ -57,8 +57,8 @@ def test_a_person_who_is_enrolled_while_a_file_is_indexed_is_named(talk, turns):
 
 
 def test_a_cluster_of_two_people_is_split_in_the_library_too(talk, library, monkeypatch):
-    def as_one(activity, embedder, count):
-        clusters = diarize(activity, embedder, count)
+    def as_one(*arguments):
+        clusters = diarize(*arguments)
         return [
             Cluster(
                 np.concatenate([one.spans for one in clusters]), [s for one in clusters for s in one.segments]

@@ -125,13 +125,13 @@ def test_several_threads_may_call_at_once(speech):
         assert set(pool.map(diarize, [speech] * 4)) == {diarize(speech)}
 
 
-@pytest.mark.parametrize(("model", "worst"), [("campplus", 6), ("gmm", 9)])
+@pytest.mark.parametrize(("model", "worst"), [("campplus", 6), ("compact", 12), ("gmm", 9)])
 def test_simulated_shows(shared, campplus, model, worst):
     files = [shared / "data" / "shows" / f"{name}.opus" for name in ("news1", "call3", "meeting3")]
     assert 100 * score(files, voice_model=campplus if model == "campplus" else model).der < worst
 
 
-@pytest.mark.parametrize(("model", "worst"), [("campplus", 17), ("gmm", 22)])
+@pytest.mark.parametrize(("model", "worst"), [("campplus", 15), ("compact", 19), ("gmm", 22)])
 def test_real_meetings(shared, campplus, model, worst):
     files = sorted((shared / "data" / "real").glob("*.flac"))
     assert 100 * score(files, voice_model=campplus if model == "campplus" else model).der < worst
@@ -146,3 +146,10 @@ def test_the_true_count_does_not_cut_a_main_speaker_in_two(shared):
 def test_pauses_do_not_become_a_second_speaker(shared, campplus):
     solo = read_audio(shared / "data" / "shows" / "solo1.opus")
     assert [len(diarize(solo, voice_model=model).speakers) for model in (campplus, "gmm")] == [1, 1]
+
+
+def test_a_broadcast_of_four_keeps_its_people_and_its_men_wherever_it_starts(shared, campplus):
+    samples = read_audio(shared / "data" / "wild" / "aepyx.wav")
+    for trim in 0, 3.05:
+        result = diarize(samples[int(trim * RATE) :], voice_model=campplus)
+        assert sorted(speaker.gender for speaker in result.speakers) == ["female", "female", "male", "male"]

@@ -11,7 +11,7 @@ from quiparle.classic.bic import linear_clusters
 from quiparle.classic.changes import glr_curve, highest_peaks, prominent_peaks
 from quiparle.stats.agglomeration import agglomerate
 from quiparle.stats.gaussian import Gaussians
-from quiparle.stats.ivectors import Subspace, baum_welch, cross_likelihood_ratios
+from quiparle.stats.ivectors import Subspace, baum_welch
 from quiparle.stats.mixture import Mixture
 from quiparle.stats.viterbi import switching, viterbi
 
@@ -129,17 +129,6 @@ def test_map_moves_each_mean_by_its_share_of_the_frames(world):
     shares = posteriors(world, frames)
     expected = (shares.T @ frames + 8 * world.means) / (shares.sum(axis=0)[:, None] + 8)
     assert world.adapted(frames, 8).means == pytest.approx(expected, abs=1e-3)
-
-
-def test_cross_likelihood_ratio_under_the_worlds_alignment(world):
-    first, second = (voice(300, seed).astype(np.float32) for seed in (20, 21))
-
-    def one_way(trained, heard):
-        gains = plain_joint(world.adapted(trained, 8), heard) - plain_joint(world, heard)
-        return (posteriors(world, heard) * gains).sum() / len(heard)
-
-    [ratio] = cross_likelihood_ratios(baum_welch(world, first), baum_welch(world, second)[None], 8)
-    assert ratio == pytest.approx(one_way(first, second) + one_way(second, first), rel=1e-3)
 
 
 def test_an_i_vector_is_the_posterior_mean_of_the_shift(world):

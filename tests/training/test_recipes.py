@@ -1,4 +1,4 @@
-"""`quiparle train world` and `quiparle train events`, on a corpus cut from the sample."""
+"""`quiparle train voices`, `world` and `events`, on a corpus cut from the sample."""
 
 import re
 import shlex
@@ -10,10 +10,13 @@ import numpy as np
 import pytest
 from models.sounds import RATE, SAMPLE, clapping, jingle
 
+import quiparle
 from quiparle import formats, training
 from quiparle.audio.decode import read_audio
-from quiparle.audio.features import filter_bank, mel_bin
+from quiparle.audio.features import Spectrogram, filter_bank, mel_bin
 from quiparle.cli import main
+from quiparle.core.options import Options
+from quiparle.loader import Models
 from quiparle.models.segmentation.events import CLASSES
 from quiparle.training import augment
 from quiparle.training.corpus import SOUNDS, load_corpus, read_manifest
@@ -22,7 +25,12 @@ from quiparle.training.gmm import train_world
 
 PAGE = (SAMPLE.parents[1] / "docs" / "training.md").read_text(encoding="utf-8")
 MANIFEST = re.search(r"```csv\n(.*?)```", PAGE, re.DOTALL)[1]
-SMALL = {"world": ["--components", "4", "--rank", "4"], "events": ["--steps", "20"]}
+TORCH = pytest.mark.torch
+SMALL = {
+    "voices": ["--steps", "20"],
+    "world": ["--components", "4", "--rank", "4"],
+    "events": ["--steps", "20"],
+}
 
 
 def write(path, samples):
@@ -55,14 +63,60 @@ def folder(clips, tmp_path, monkeypatch):
     return tmp_path / "corpus"
 
 
-@pytest.mark.parametrize("recipe", ["world", "events"])
+@pytest.mark.parametrize(
+    "recipe", ["world", pytest.param("voices", marks=TORCH), pytest.param("events", marks=TORCH)]
+)
 def test_commands_of_the_manual_give_a_model_that_runs(folder, recipe):
-    if recipe == "events":
+    if recipe != "world":
         pytest.importorskip("torch", reason="needs the `train` extra")
     train, use = re.search(rf"^quiparle (train {recipe} .*)\nquiparle (.*)", PAGE, re.MULTILINE).groups()
     assert main([*shlex.split(train), *SMALL[recipe], "--threads", "1"]) == 0
     assert main([*shlex.split(use), "-o", "talk.json", "--threads", "1"]) == 0
     assert formats.read(folder / "talk.json")[0].recording.duration == 17
+
+
+def _halves(speaker):
+    """One person of the sample: the earlier speech to train on, and the later to test on."""
+    samples, [reference] = read_audio(SAMPLE), formats.read(SAMPLE.with_suffix(".rttm"))
+    turns = [turn for turn in reference.turns if turn.speaker == reference.speakers[speaker].id]
+    speech = np.concatenate([samples[int(turn.start * RATE) : int(turn.end * RATE)] for turn in turns])
+    return np.array_split(speech, 2)
+
+
+@TORCH
+def test_voices_recipe_learns_to_tell_people_apart_through_any_microphone(folder):
+    pytest.importorskip("torch", reason="needs the `train` extra")
+    (ada, ada_later), (ben, ben_later) = _halves(0), _halves(1)
+    write(folder / "speech" / "ada.wav", ada)
+    write(folder / "speech" / "ben.wav", ben)
+    quiparle.train_voices("corpus.tsv", "mine.onnx", steps=300, threads=1)
+    random, models = np.random.default_rng(0), Models(Options(voice_model="mine.onnx"))
+    heard = [
+        Spectrogram.of(
+            augment.degraded(np.roll(speech, random.integers(RATE * 9)), random, [], narrow=narrow)
+        )
+        for speech in (ada_later, ben_later)
+        for narrow in [False, True] * 5
+    ]
+    vectors, women = models.voice_model.embed([one[:200] for one in heard], "wide"), np.arange(20) < 10
+    scores, same = vectors @ vectors.T, women[:, None] == women
+    assert (scores[same & ~np.eye(20, dtype=bool)][:, None] > scores[~same]).mean() > 0.9
+    odds = [models.voice_model.female_odds(one, [np.arange(len(one))])[0] for one in heard]
+    assert ((np.array(odds) > 0) == women).mean() >= 0.9
+    with pytest.raises(quiparle.ModelError, match="train calibration"):
+        _ = models.calibration
+
+
+@TORCH
+def test_events_recipe_learns_to_tell_speech_from_music(folder):
+    pytest.importorskip("torch", reason="needs the `train` extra")
+    quiparle.train_events("corpus.tsv", "mine.onnx", steps=120, threads=1)
+    model = Models(Options(events_model="mine.onnx")).events
+    talk, tune = (
+        np.median(model.logits(Spectrogram.of(sound)), axis=0) for sound in (_halves(2)[0], jingle(5))
+    )
+    speech, music = CLASSES.index("speech"), CLASSES.index("music")
+    assert talk[speech] > 0 > tune[speech] and tune[music] > 0 > talk[music]
 
 
 def test_world_model_is_the_same_on_any_number_of_threads(folder):

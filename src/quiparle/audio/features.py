@@ -15,7 +15,7 @@ MEL_BINS = 80
 HOP = SAMPLE_RATE // FRAME_RATE
 FRAME_LENGTH = 400
 _FFT = 512
-_EMPHASIS = 0.97
+EMPHASIS = 0.97
 _FRAMES_IN_CACHE = 250
 _TAPER = (np.hanning(FRAME_LENGTH) ** 0.85).astype(np.float32)
 
@@ -25,6 +25,10 @@ def _mel(hertz: Floats | float) -> Floats:
 
 
 _EDGES = np.linspace(_mel(20), _mel(SAMPLE_RATE / 2), MEL_BINS + 2)
+
+
+MEL_CENTRES = 700 * np.expm1(_EDGES[1:-1] / 1127)
+"""In hertz."""
 
 
 def mel_bin(hertz: float) -> int:
@@ -41,6 +45,17 @@ def _triangles(centres: Floats, positions: Floats) -> Floats:
 _FILTERS = _triangles(_EDGES[1:-1], _mel(np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE)))
 
 
+@cache
+def slaney_filters(bins: int) -> Floats:
+    """Weights [frequency, bin] of equal area on Slaney's scale: linear up to 1 kHz, logarithmic above."""
+    step = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2000) / step, bins + 2)
+    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) * step))
+    hertz = np.fft.rfftfreq(FRAME_LENGTH, 1 / SAMPLE_RATE)
+    triangles = [np.interp(hertz, edges[mel : mel + 3], [0, 1, 0]) for mel in range(bins)]
+    return (np.transpose(triangles) * 2 / (edges[2:] - edges[:-2])).astype(np.float32)
+
+
 def filter_bank(samples: Floats) -> Floats:
     """Log energies [frame, bin] of every whole 25 ms window, 10 ms apart."""
     count = max(0, (len(samples) - FRAME_LENGTH) // HOP + 1)
@@ -49,10 +64,10 @@ def filter_bank(samples: Floats) -> Floats:
         return energies
     # Pre-emphasis is done once for all windows: the taper zeroes the only sample where that differs.
     emphasised = np.array(samples, np.float32)
-    emphasised[1:] -= np.float32(_EMPHASIS) * samples[:-1]
+    emphasised[1:] -= np.float32(EMPHASIS) * samples[:-1]
     windows = sliding_window_view(emphasised, FRAME_LENGTH)[::HOP]
     offsets = np.einsum("fs->f", sliding_window_view(samples, FRAME_LENGTH)[::HOP]) * (
-        (1 - _EMPHASIS) / FRAME_LENGTH
+        (1 - EMPHASIS) / FRAME_LENGTH
     )
     padded = np.zeros((_FRAMES_IN_CACHE, _FFT), np.float32)
     for first in range(0, count, _FRAMES_IN_CACHE):

@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from quiparle.audio.features import Spectrogram
+from quiparle.classic.blocks import CEPSTRA, block_sums, parts_of, resegmented
 from quiparle.classic.changes import glr_curve, highest_peaks
 from quiparle.core.arrays import Flags, Floats, Ints, groups, renumbered, summed
 from quiparle.core.frames import cut, frames_of, runs
 from quiparle.core.options import SpeakerCount
 from quiparle.core.threads import parallel_map
-from quiparle.speakers.clustering.blocks import CEPSTRA, block_sums, parts_of, resegmented
 from quiparle.speakers.clusters import Cluster
 from quiparle.stats.agglomeration import agglomerate, average_linkage, by_part
 from quiparle.stats.gaussian import Gaussians

@@ -13,6 +13,7 @@ from quiparle.core.options import (
     LM_WORDS,
     SELF_TRAINING_ROUNDS,
     UBM_COMPONENTS,
+    VOICES_STEPS,
 )
 
 _MANIFEST = "a table with the columns path, kind, speaker and gender"
@@ -21,7 +22,9 @@ _DEFAULT = "(default: %(default)s)"
 
 
 def train(parser: Parser) -> int:
-    return parser.run_one_of(train_world, train_events, train_calibration, train_lm, train_recogniser)
+    return parser.run_one_of(
+        train_voices, train_world, train_events, train_calibration, train_lm, train_recogniser
+    )
 
 
 def _run(parser: Parser, output: str = "FILE", help: str | None = None, *, required: bool = True) -> int:
@@ -34,6 +37,17 @@ def _run(parser: Parser, output: str = "FILE", help: str | None = None, *, requi
     if report is not None:
         print(report)
     return 0
+
+
+def train_voices(parser: Parser) -> int:
+    """Train the compact voice model, for --voice-model."""
+    parser.add_argument("manifest", metavar="MANIFEST", help=_MANIFEST)
+    parser.add_argument(
+        "--teacher", metavar="FILE", help="Resemblyzer's pretrained.pt, to learn from as well"
+    )
+    parser.add_argument("--steps", type=int, default=VOICES_STEPS, help=_DEFAULT)
+    parser.add_options("threads")
+    return _run(parser)
 
 
 def train_world(parser: Parser) -> int:

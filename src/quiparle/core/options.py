@@ -22,6 +22,7 @@ MOST_SPEAKERS = 1000
 UBM_COMPONENTS = 64
 IVECTOR_RANK = 120
 EVENTS_STEPS = 8000
+VOICES_STEPS = 15_000
 LM_WORDS = 65_530
 LM_ORDER = 4
 LM_CUTOFF = 2
@@ -74,7 +75,7 @@ class Options:
     method: str | None = _option("models", "default: neural, or bic if its model is missing", choices=METHODS)
     voice_model: StrPath | None = _option(
         "models",
-        "campplus, gmm or a file (default: $QUIPARLE_VOICE_MODEL, else the best that can be had)",
+        "campplus, compact, gmm or a file (default: $QUIPARLE_VOICE_MODEL, else the best that can be had)",
         metavar="MODEL",
     )
     events_model: StrPath | None = _option("models", "from `quiparle train events`", metavar="PATH")

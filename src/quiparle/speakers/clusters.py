@@ -10,7 +10,6 @@ from quiparle.audio.features import Spectrogram
 from quiparle.core.arrays import Floats, Ints
 from quiparle.core.frames import duration_of, frames_of, joined, spans_of
 from quiparle.core.result import BANDS, Band
-from quiparle.core.threads import parallel_map
 from quiparle.models.embeddings.base import Speech, VoiceModel, profiles_of
 from quiparle.models.segmentation.events import SoundEvents
 
@@ -57,12 +56,6 @@ class Embedder:
         speech = list(map(self._speech, stretches))
         prints = self.model.voiceprints(self.spectrogram, speech)
         return list(map(Segment, stretches, profiles_of(prints, [one.band for one in speech])))
-
-    def baum_welch(self, stretches: Sequence[Ints]) -> Floats:
-        def statistics(spans: Ints) -> Floats:
-            return self.model.baum_welch(self.spectrogram, self._speech(spans))
-
-        return np.stack(parallel_map(statistics, stretches, self.model.threads))
 
     def embedded(self, clusters: Sequence[Cluster], most: int = 8) -> list[Cluster]:
         """The clusters, with up to `most` segments spread evenly over each one that had none."""

@@ -18,20 +18,6 @@ def baum_welch(ubm: Mixture, frames: Floats) -> Floats:
     return sums
 
 
-def cross_likelihood_ratios(one: Floats, others: Floats, relevance: float) -> Floats:
-    """From `baum_welch`: the mean log ratio to the UBM of each set's frames under the other's MAP means."""
-    products = np.einsum("ocd,cd->oc", others[..., 1:], one[:, 1:])
-
-    def one_way(voice: Floats, heard: Floats) -> Floats:
-        steps = 1 / (voice[..., 0] + relevance)
-        norms = np.einsum("...d,...d->...", voice[..., 1:], voice[..., 1:])
-        return (steps * (products - heard[..., 0] * norms * steps / 2)).sum(axis=-1) / heard[..., 0].sum(
-            axis=-1
-        )
-
-    return one_way(one, others) + one_way(others, one)
-
-
 @dataclass(frozen=True)
 class Subspace:
     directions: Floats
@@ -85,13 +71,13 @@ class Subspace:
         return subspace
 
 
-def discriminants(vectors: Floats, classes: Ints) -> tuple[Floats, Floats]:
+def discriminants(vectors: Floats, classes: Ints, shrinkage: float = 1e-4) -> tuple[Floats, Floats]:
     """Linear discriminant analysis: a projection that whitens the scatter within classes, and each of
     its axes' variance between classes, largest first."""
     counts = np.bincount(classes)
     deviations = vectors - (summed(vectors, classes) / np.maximum(counts, 1)[:, None])[classes]
     within = deviations.T @ deviations / max(len(vectors) - int(np.count_nonzero(counts)), 1)
-    within += 1e-4 * np.trace(within) / len(within) * np.eye(len(within))
+    within += shrinkage * np.trace(within) / len(within) * np.eye(len(within))
     whitening = np.linalg.inv(np.linalg.cholesky(within)).T
     totals, axes = np.linalg.eigh(whitening.T @ np.cov(vectors.T) @ whitening)
     return whitening @ axes[:, ::-1], np.maximum(totals[::-1] - 1, 1e-3)

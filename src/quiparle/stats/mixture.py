@@ -107,9 +107,7 @@ class Mixture:
         )
 
 
-def held_out_scores(
-    family: Gaussians, by_fold: Floats, blocks: Floats, folds: Ints, prior: Floats, least: int = 0
-) -> Floats:
+def held_out_scores(family: Gaussians, by_fold: Floats, blocks: Floats, folds: Ints, prior: Floats) -> Floats:
     """The log likelihood [block, class] under one Gaussian a class, fitted without the block's own fold.
 
     A block's neighbours would vouch for its errors, so they share its fold:
@@ -119,12 +117,10 @@ def held_out_scores(
         fitted       # # # #     # # # #
 
     `blocks`, `by_fold` [fold, class] and `prior`, which each class starts from, are summed moments.
-    A class with under `least` frames outside a fold keeps all of its own.
     """
     totals = by_fold.sum(axis=0, dtype=np.float64)
     scores = np.empty((len(blocks), len(totals)), np.float32)
     for fold, own in enumerate(by_fold):
-        others = totals - own
-        sums = np.where(others[:, :1] < least, totals, others) + prior
+        sums = totals - own + prior
         scores[folds == fold] = blocks[folds == fold] @ Mixture.each(family, sums).coefficients
     return scores

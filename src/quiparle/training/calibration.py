@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,15 +25,15 @@ from quiparle.loader import Models
 from quiparle.models.embeddings.base import Speech, VoiceModel
 from quiparle.models.embeddings.ubm import STREAMS
 from quiparle.pipeline import Pipeline
-from quiparle.speakers.naming.calibration import Calibration, condition, trial_terms
+from quiparle.speakers.naming.calibration import Calibration, cohort_of, condition
 from quiparle.speakers.naming.enrolment import band_of
 from quiparle.stats.logistic import fit_log_ratios
 
 _LEAST, _MOST = 3 * FRAME_RATE, 30 * FRAME_RATE
-_FEWEST_PEOPLE = 5
+_FEWEST_PEOPLE, _FEWEST_IN_COHORT = 5, 100
 _PRIOR = 0.01  # about where names are decided with a few dozen people enrolled
 _CROPS = 1, 2, 4
-_RIVALS, _BLOCK_RIVALS = 300, 3
+_RIVALS, _LOOKALIKES, _BLOCK_RIVALS = 300, 30, 3
 
 Trials = list[tuple[Floats, Flags]]
 """In batches: the terms of each trial, and whether it compares a person with themselves."""
@@ -106,12 +106,15 @@ def _fitted(trials: Trials, prior: float, start: list[float]) -> list[float]:
     return [round(weight, 4) for weight in fit_log_ratios(terms, targets, prior, np.array(start)).tolist()]
 
 
-def _voiceprint_trials(sessions: Sequence[Session], model: VoiceModel) -> dict[str, Trials]:
-    """By condition: each session, from one crop to all, against its own person and many others."""
+def _voiceprint_trials(sessions: Sequence[Session], calibration: Calibration) -> dict[str, Trials]:
+    """By condition: each session, from one crop to all, against its own person and its lookalikes.
+
+    Strangers in an archive share a studio or an accent with the enrolled, so only the closest rivals count.
+    """
     people = np.array([session.person for session in sessions if session.profile is not None])
     profiles = np.stack([session.profile for session in sessions if session.profile is not None])
     trials: dict[str, Trials] = defaultdict(list)
-    random = np.random.default_rng(0)
+    model, random = calibration.model, np.random.default_rng(0)
     for test in sessions:
         count = max(1, round(len(test.spectrogram) / model.crop))
         crops = [Speech(crop, test.band) for crop in np.array_split(np.arange(len(test.spectrogram)), count)]
@@ -121,8 +124,9 @@ def _voiceprint_trials(sessions: Sequence[Session], model: VoiceModel) -> dict[s
         met = np.where(own, test.profile is None, random.random(len(people)) < _RIVALS / len(people))
         for index, band in enumerate(BANDS):
             name, known = condition(test.band, band), met & (profiles[:, index, 0] > 0)
-            terms = np.stack(trial_terms(heard, profiles[known, index], name, model), axis=-1)
-            trials[name].append((np.concatenate(terms), np.tile(own[known], len(heard))))
+            terms = np.stack(calibration.terms(heard, profiles[known, index], name, rivals=True), axis=-1)
+            kept = np.argsort(np.where(own[known], -np.inf, -terms[-1, :, 0]))[:_LOOKALIKES]
+            trials[name].append((np.concatenate(terms[:, kept]), np.tile(own[known][kept], len(heard))))
     return trials
 
 
@@ -145,14 +149,29 @@ def _block_trials(sessions: Sequence[Session], model: VoiceModel, stream: str, b
     return trials
 
 
+def _with_cohorts(start: Calibration, sessions: Sequence[Session]) -> Calibration:
+    """A band with few people keeps the cohort that it had."""
+    profiles, cohorts = [one.profile for one in sessions if one.profile is not None], dict(start.cohorts)
+    for index, band in enumerate(BANDS):
+        if len(prints := [profile[index] for profile in profiles if profile[index, 0]]) >= _FEWEST_IN_COHORT:
+            cohorts[band] = cohort_of(np.stack(prints))
+    return replace(start, cohorts=cohorts)
+
+
 def train(sessions: Sequence[Session], start: Calibration) -> Calibration:
     """Each person is enrolled from their first recording and sought in their others."""
-    if (recurring := len({one.person for one in sessions if one.profile is None})) < _FEWEST_PEOPLE:
+    if len(recurring := {one.person for one in sessions if one.profile is None}) < _FEWEST_PEOPLE:
         raise UsageError(
             f"calibration needs {_FEWEST_PEOPLE} people who each speak for 3 s in two recordings, "
-            f"under the same label in both; these references have {recurring}"
+            f"under the same label in both; these references have {len(recurring)}"
         )
-    model, trials = start.model, _voiceprint_trials(sessions, start.model)
+    # A cohort flatters its own people's scores, so the weights are fitted on others.
+    aside = [one for one in sessions if one.person not in recurring][::2]
+    if len(aside) < _FEWEST_IN_COHORT:
+        aside = []
+    model, left_out = start.model, {one.person for one in aside}
+    halved = _with_cohorts(start, aside)
+    trials = _voiceprint_trials([one for one in sessions if one.person not in left_out], halved)
     weights = {
         "voiceprint": {
             name: _fitted(trials[name], _PRIOR, row) for name, row in start.weights["voiceprint"].items()
@@ -164,7 +183,8 @@ def train(sessions: Sequence[Session], start: Calibration) -> Calibration:
                 band: _fitted(_block_trials(sessions, model, stream, band), 0.5, start.weights[stream][band])
                 for band in BANDS
             }
-    return Calibration(model, weights)
+    cohorts = _with_cohorts(start, sessions).cohorts
+    return Calibration(model, weights, {band: cohorts[band] for band in halved.cohorts})
 
 
 def train_calibration(
@@ -180,7 +200,7 @@ def train_calibration(
     files = labelled_recordings(recordings)
     check_writable(output, overwrite, [*files, *(file.with_suffix(".rttm") for file in files)])
     pipeline = Pipeline(Models(Options(voice_model=voice_model, threads=threads)))
-    start = pipeline.models.calibration
+    start = Calibration.bundled(pipeline.models.voice_model)
 
     def announced() -> Iterator[Path]:
         for done, file in enumerate(files):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,30 +9,18 @@ from numpy.lib.stride_tricks import sliding_window_view
 from quiparle.asr.whisper.checkpoint import FRAME_SAMPLES, FRAMES, Checkpoint
 from quiparle.asr.whisper.kv_cache import KVCache
 from quiparle.asr.whisper.stages import Stages
-from quiparle.audio import SAMPLE_RATE
-from quiparle.audio.features import FRAME_LENGTH, HOP
+from quiparle.audio.features import FRAME_LENGTH, HOP, slaney_filters
 from quiparle.core.arrays import Floats, Ints
 from quiparle.core.errors import ModelError
 
 _TAPER = np.hanning(FRAME_LENGTH + 1)[:-1].astype(np.float32)
 
 
-@cache
-def _filters(bins: int) -> Floats:
-    """Weights [frequency, bin] of equal area on Slaney's scale: linear up to 1 kHz, logarithmic above."""
-    step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2000) / step, bins + 2)
-    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) * step))
-    hertz = np.fft.rfftfreq(FRAME_LENGTH, 1 / SAMPLE_RATE)
-    triangles = [np.interp(hertz, edges[mel : mel + 3], [0, 1, 0]) for mel in range(bins)]
-    return (np.transpose(triangles) * 2 / (edges[2:] - edges[:-2])).astype(np.float32)
-
-
 def log_mel(samples: Floats, bins: int) -> Floats:
     """Features [bin, frame], 10 ms apart, over a range of 80 dB."""
     windows = sliding_window_view(np.pad(samples, FRAME_LENGTH // 2, "reflect"), FRAME_LENGTH)[:-1:HOP]
     spectrum = np.fft.rfft(windows * _TAPER, norm="forward") * FRAME_LENGTH
-    energies = np.einsum("fb,tf->bt", _filters(bins), spectrum.real**2 + spectrum.imag**2)
+    energies = np.einsum("fb,tf->bt", slaney_filters(bins), spectrum.real**2 + spectrum.imag**2)
     logs = np.log10(np.maximum(energies, 1e-10))
     return (np.maximum(logs, logs.max() - 8) + 4) / 4
 

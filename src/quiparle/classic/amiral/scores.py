@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from quiparle.audio.features import Spectrogram
+from quiparle.classic.blocks import block_sums
 from quiparle.core.arrays import Floats, Ints, summed
 from quiparle.core.frames import frames_of
 from quiparle.core.result import Band
 from quiparle.core.threads import parallel_map
 from quiparle.models.embeddings.base import VoiceModel
 from quiparle.models.embeddings.ubm import stream_features
-from quiparle.speakers.clustering.blocks import block_sums
 from quiparle.speakers.clusters import Segment
 from quiparle.speakers.naming.calibration import Calibration
 from quiparle.speakers.naming.identification import Gallery

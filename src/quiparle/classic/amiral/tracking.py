@@ -12,12 +12,12 @@ import numpy as np
 
 from quiparle.classic.amiral.scores import BLOCK, Adapter, BlockScorer
 from quiparle.classic.amiral.strategies import NOBODY, Weights, hmm, swgm_by_zone, verified_segments
+from quiparle.classic.blocks import block_sums
 from quiparle.classic.changes import glr_curve, prominent_peaks
 from quiparle.core.arrays import Floats, Ints, sigmoid, smoothed
 from quiparle.core.frames import cut, duration_of, joined, runs
 from quiparle.core.options import BLOCK_SCORERS, Options
 from quiparle.models.embeddings.ubm import STREAMS
-from quiparle.speakers.clustering.blocks import block_sums
 from quiparle.speakers.clusters import Cluster, Embedder, Segment
 from quiparle.speakers.naming.calibration import Calibration, probabilities, strangers_among
 from quiparle.speakers.naming.identification import Gallery, merged_by_name
@@ -115,7 +115,7 @@ class Tracker:
         profiles = [np.stack([segment.profile for segment in segments]) for segments in proposed.values()]
         frames = np.array([sum(duration_of(one.spans) for one in segments) for segments in proposed.values()])
         ratios = calibration.log_ratios(
-            np.stack([own.sum(axis=0) for own in profiles]), gallery.profiles, cohort=True
+            np.stack([own.sum(axis=0) for own in profiles]), gallery.profiles, rivals=True
         )
         present = _presence(ratios, np.array(list(proposed)), frames, int(self._embedder.events.voiced.sum()))
         found = []

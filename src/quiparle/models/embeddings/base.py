@@ -5,15 +5,17 @@ An *embedding* is the unit vector that a model gives for one crop of speech. A *
 A *profile* is a voiceprint for each band, of mass 0 where the voice was not heard.
 """
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
 
-from quiparle.audio.features import Spectrogram
+from quiparle.audio.features import MEL_BINS, Spectrogram
 from quiparle.core.arrays import Floats, Ints, summed, unit
 from quiparle.core.result import BANDS, Band
 from quiparle.core.threads import parallel_map
@@ -29,47 +31,10 @@ class Speech:
     band: Band
 
 
-def similarity(one: Floats, others: Floats) -> Floats:
-    """The mean cosine between the crops of one voiceprint and those of each other one.
-
-    Unlike the cosine of the sums, it does not grow with the amount of speech.
-    """
-    return others[..., 1:] @ one[1:] / (others[..., 0] * one[0])
-
-
-@dataclass(frozen=True)
-class Linkage:
-    """Two clusters are one person if their similarity plus these terms, weighted, is over 0."""
-
-    bias: float
-    coherence: float
-    """The similarity within each cluster, summed. A bad room lowers it, and that between them with it."""
-
-    duration: float
-    """The log of the shorter one's duration: what little speech says is less to be trusted."""
-
-    unrelated: float
-    """The score of clusters that are too unlike to be worth these terms."""
-
-    linkable: float
-    """The least similarity that is worth them between parts of a long recording, where pairs are many."""
-
-    spectrum: float = 0.0
-    """The log of the squared Mahalanobis distance between their mean cepstra."""
-
-    shared_tracks: float = 0.0
-    """The share of the shorter one that the segmentation heard as the other's voice, not as another."""
-
-    cross_ratio: float = 0.0
-    """The cross-likelihood ratio of their adapted mixtures."""
-
-
 class VoiceModel(ABC):
     """A new one implements the abstract methods, and takes its place in `loader.VOICE_MODELS`."""
 
     name: str
-    fingerprint: str
-    """Voiceprints may be compared only if their models have the same fingerprint."""
 
     dimension: int
     crop: int
@@ -79,16 +44,11 @@ class VoiceModel(ABC):
     crops_per_segment: int
     """Crops that are embedded for one segment."""
 
-    windows_per_segment: int
-    """Windows of the segmentation that one segment may span, while one speaker holds the floor."""
+    segments_per_minute: int
+    """How many the clustering can afford, for each minute of speech."""
 
     noise: int
     """The length of a crop in which the voice weighs as much as what happens to be said."""
-
-    surely_same: float
-    """The similarity above which two segments of one recording are of one person."""
-
-    linkage: Linkage
 
     ubms: Mapping[Band, Mapping[str, Ubm]] = MappingProxyType({})
     """The UBM of each stream of features, if the model has any. AMIRAL's block scorers use them."""
@@ -110,13 +70,18 @@ class VoiceModel(ABC):
     def embed(self, crops: Sequence[Floats], band: Band) -> Floats:
         """A unit vector for each crop of log energies."""
 
-    def baum_welch(self, spectrogram: Spectrogram, speech: Speech) -> Floats:
-        """The statistics of the speech under the model's UBMs, for `Linkage.cross_ratio`."""
-        return np.zeros((0, 1), np.float32)
-
     def normalised(self, directions: Floats, band: Band) -> Floats:
         """Vectors whose products say how alike voiceprints from different recordings are."""
         return unit(directions)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Voiceprints may be compared only if their models have the same fingerprint."""
+        return f"{self.name}-{hashlib.sha256(self.path.read_bytes()).hexdigest()[:12]}"
+
+    def filled(self, crops: Sequence[Floats]) -> Floats:
+        """[crop, frame, bin]. Shorter speech is repeated to fill a crop."""
+        return np.stack([np.resize(crop, (self.crop, MEL_BINS)) for crop in crops])
 
     def _crops(self, frames: Ints, most: int) -> list[Ints]:
         count = max(1, round(len(frames) / self.crop))

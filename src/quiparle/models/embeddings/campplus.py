@@ -10,7 +10,7 @@ from quiparle.core.arrays import Floats, unit
 from quiparle.core.errors import ModelError
 from quiparle.core.result import Band
 from quiparle.models import WEIGHTS
-from quiparle.models.embeddings.base import Linkage, VoiceModel
+from quiparle.models.embeddings.base import VoiceModel
 from quiparle.models.hub import ModelFile
 from quiparle.models.runtime import Network, onnx_network, read_graph
 
@@ -33,10 +33,8 @@ class CamPlusPlus(VoiceModel):
     crop = 200  # runtimes disagree on the network's pooling at any length that is no multiple of this
     batch = 2
     crops_per_segment = 1
-    windows_per_segment = 4
+    segments_per_minute = 12
     noise = 150
-    surely_same = 0.4
-    linkage = Linkage(bias=0.08, coherence=-0.35, duration=-0.05, unrelated=-0.4, linkable=0.1)
 
     def __init__(self, path: Path, threads: int) -> None:
         super().__init__(path, threads)
@@ -71,8 +69,8 @@ class CamPlusPlus(VoiceModel):
             raise ModelError(f"{self.path} does not compute what CAM++ should; it may be damaged")
 
     def outputs(self, crops: Sequence[Floats]) -> Floats:
-        """The network's own output. Shorter speech is repeated to fill a crop."""
-        filled = np.stack([np.resize(crop, (self.crop, MEL_BINS)) for crop in crops])
+        """The network's own output."""
+        filled = self.filled(crops)
         return self._network.in_batches([self.batch], filled - filled.mean(axis=1, keepdims=True))[0]
 
     def embed(self, crops: Sequence[Floats], band: Band) -> Floats:

@@ -1,6 +1,5 @@
 """The `gmm` voice model and its file: for each band, UBMs and i-vectors. It ships with the package."""
 
-import hashlib
 import io
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -9,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from quiparle.audio.features import Spectrogram
 from quiparle.core.arrays import Floats, unit
 from quiparle.core.errors import ModelError
-from quiparle.core.result import BANDS, Band
+from quiparle.core.result import Band
 from quiparle.models import WEIGHTS
-from quiparle.models.embeddings.base import Linkage, Speech, VoiceModel
+from quiparle.models.embeddings.base import VoiceModel
 from quiparle.models.embeddings.ubm import PASSBANDS, STREAMS, Ubm, voice_features
 from quiparle.stats.ivectors import Metric, Subspace, baum_welch
 from quiparle.stats.mixture import Mixture
@@ -80,34 +78,19 @@ def read_extractors(path: Path) -> dict[Band, Extractor]:
         raise ModelError(f"{path} is not a model from `quiparle train world`, or is damaged") from None
 
 
-_CROPS_FOR_STATISTICS = 8
-
-
 class Gmm(VoiceModel):
     name = "gmm"
     crop = 400
     batch = 32
     crops_per_segment = 3
-    windows_per_segment = 1
+    segments_per_minute = 12
     noise = 400
-    surely_same = 0.68
-    linkage = Linkage(
-        bias=0.66,
-        coherence=-0.4,
-        duration=-0.42,
-        unrelated=-2,
-        linkable=0.25,
-        spectrum=-0.58,
-        shared_tracks=3,
-        cross_ratio=0.6,
-    )
 
     def __init__(self, path: Path, threads: int) -> None:
         super().__init__(path, threads)
         self._extractors = read_extractors(path)
         self.ubms = {band: extractor.ubms for band, extractor in self._extractors.items()}
         self.dimension = self._extractors["wide"].projection.shape[1]
-        self.fingerprint = f"gmm-{hashlib.sha256(path.read_bytes()).hexdigest()[:12]}"
 
     @classmethod
     def standard_file(cls) -> Path:
@@ -123,15 +106,3 @@ class Gmm(VoiceModel):
 
     def normalised(self, directions: Floats, band: Band) -> Floats:
         return self._extractors[band].metric.normalised(directions)
-
-    def baum_welch(self, spectrogram: Spectrogram, speech: Speech) -> Floats:
-        """Each band's components in turn, of which only the speech's own band has counts."""
-        mixtures = {band: ubms["adapted"].mixture for band, ubms in self.ubms.items()}
-        crops = self._crops(speech.frames, _CROPS_FOR_STATISTICS)
-        features = (voice_features(spectrogram[crop], speech.band) for crop in crops)
-        own = baum_welch(
-            mixtures[speech.band], np.concatenate([frames[usable] for frames, usable in features])
-        )
-        both = np.zeros((len(BANDS), len(own), 1 + mixtures["wide"].family.dimension), np.float32)
-        both[BANDS.index(speech.band), :, : own.shape[1]] = own
-        return both.reshape(-1, both.shape[2])

@@ -12,9 +12,10 @@ from quiparle.core.arrays import Flags, Floats, Ints
 from quiparle.core.result import Recording
 from quiparle.core.threads import parallel_map
 from quiparle.models.segmentation.events import EventsModel, SoundEvents
-from quiparle.models.segmentation.local import BATCH, WINDOW, Segmenter
+from quiparle.models.segmentation.local import BATCH, CONTEXT, WINDOW, WINDOW_STEP, Segmenter
 
-_CHUNK = BATCH * WINDOW * HOP
+_CHUNK = BATCH * WINDOW_STEP * HOP
+_MARGIN = CONTEXT * HOP
 _SHORTEST = SAMPLE_RATE // 5
 
 
@@ -41,18 +42,18 @@ class Analysis:
     scene: Scene
     spectrogram: Spectrogram
     activity: Flags | None
-    """The local segmentation, if there was a model for it."""
+    """The local segmentation [window, frame, local speaker], if there was a model for it."""
 
 
 class _Chunks:
-    """The samples in equal chunks, each with the margins that its first and last frame need."""
+    """The samples in equal chunks, each with the margins that its first and last window need."""
 
     def __init__(self, audio: Audio, progress: Callable[[float], None]) -> None:
         self._audio, self._progress = audio, progress
         self.samples = self.skipped = 0
 
     def __iter__(self) -> Iterator[Floats]:
-        held: list[Floats] = [np.zeros(MARGIN, np.float32)]
+        held: list[Floats] = [np.zeros(_MARGIN, np.float32)]
         for block in self._audio.blocks():
             silent = (
                 (int((block != 0).argmax()) if block.any() else len(block))
@@ -61,15 +62,15 @@ class _Chunks:
             )
             self.samples, self.skipped = self.samples + len(block), self.skipped + silent
             held.append(block[silent:])
-            if sum(map(len, held)) >= _CHUNK + 2 * MARGIN:
+            if sum(map(len, held)) >= _CHUNK + 2 * _MARGIN:
                 rest = np.concatenate(held)
-                while len(rest) >= _CHUNK + 2 * MARGIN:
-                    yield rest[: _CHUNK + 2 * MARGIN]
+                while len(rest) >= _CHUNK + 2 * _MARGIN:
+                    yield rest[: _CHUNK + 2 * _MARGIN]
                     rest = rest[_CHUNK:]
                 held = [rest]
                 self._progress(self.samples / SAMPLE_RATE)
-        last = np.concatenate([*held, np.zeros(MARGIN, np.float32)])
-        if len(last) - 2 * MARGIN >= _SHORTEST:
+        last = np.concatenate([*held, np.zeros(_MARGIN, np.float32)])
+        if len(last) - 2 * _MARGIN >= _SHORTEST:
             yield last
 
 
@@ -86,10 +87,14 @@ def analyse(
 
     def work(numbered: tuple[int, Floats]) -> Flags:
         number, chunk = numbered
-        builder.add(number, Spectrogram.of(chunk, with_margins=True))
-        return segmenter.activity(chunk[MARGIN:-MARGIN]) if segmenter else no_activity
+        builder.add(number, Spectrogram.of(chunk[_MARGIN - MARGIN : MARGIN - _MARGIN], with_margins=True))
+        return segmenter.activity(chunk) if segmenter else no_activity
 
-    chunks, builder, no_activity = _Chunks(audio, progress), SpectrogramBuilder(), np.empty((0, 3), bool)
+    chunks, builder, no_activity = (
+        _Chunks(audio, progress),
+        SpectrogramBuilder(),
+        np.empty((0, WINDOW, 3), bool),
+    )
     activity = np.concatenate([no_activity, *parallel_map(work, enumerate(chunks), threads, first=meanwhile)])
     spectrogram = builder.whole()
     scene = Scene(

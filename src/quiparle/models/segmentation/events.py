@@ -1,6 +1,7 @@
 """The events model: the odds of speech, music, a woman's voice and a telephone, and what they decide."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -152,6 +153,13 @@ class SoundEvents:
 
     def band(self, frames: Ints) -> Band:
         return "narrow" if self._vote("narrow", frames) > 0 else "wide"
+
+    def with_genders(self, voices: Sequence[Ints], odds: Floats) -> "SoundEvents":
+        """With those log odds of a woman's voice for each set of frames. In an overlap, the briefer wins."""
+        logits = self.logits.copy()
+        for place in np.argsort([-len(frames) for frames in voices], kind="stable"):
+            logits[voices[place] // STEP, CLASSES.index("female")] = odds[place]
+        return replace(self, logits=logits)
 
     def gender(self, frames: Ints) -> Gender | None:
         vote = self._vote("female", frames)

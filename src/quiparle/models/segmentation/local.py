@@ -1,4 +1,10 @@
-"""Local segmentation: up to three speakers, overlaps included, within each 10 s window."""
+"""Local segmentation: up to three speakers, overlaps included, within each 10 s window.
+
+Windows overlap. Each one decides its middle alone, and its ends only say who carries on in the next:
+
+    window 0   ..########..
+    window 1           ..########..
+"""
 
 from pathlib import Path
 
@@ -18,6 +24,8 @@ FILE = ModelFile(
     "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25",
 )
 WINDOW = 10 * FRAME_RATE
+WINDOW_STEP = 8 * FRAME_RATE
+CONTEXT = (WINDOW - WINDOW_STEP) // 2
 BATCH = 8
 
 # The network scores sets of speakers: nobody, each one alone, each pair.
@@ -31,12 +39,10 @@ class Segmenter:
         self._network = onnx_network(path, (BATCH, 1, 10 * SAMPLE_RATE), threads)
 
     def activity(self, samples: Floats) -> Flags:
-        """[frame, local speaker]. A column is one person within a window, and anyone in the next."""
-        size = WINDOW * HOP
+        """[window, frame, local speaker] for samples that have their context at both ends."""
+        size, firsts = WINDOW * HOP, range(0, len(samples) - 2 * CONTEXT * HOP, WINDOW_STEP * HOP)
         # A last, short window is filled by repetition: silence would upset the network's normalisation.
-        windows = np.stack(
-            [np.resize(samples[first : first + size], size) for first in range(0, len(samples), size)]
-        )
+        windows = np.stack([np.resize(samples[first : first + size], size) for first in firsts])
         windows /= windows.std(axis=1, keepdims=True) + 1e-9
         probabilities = np.exp(self._network.in_batches([BATCH], windows[:, None])[0]) @ _SETS
-        return (probabilities > 0.5)[:, _NEAREST_OUTPUT].reshape(-1, 3)[: len(samples) // HOP]
+        return (probabilities > 0.5)[:, _NEAREST_OUTPUT]

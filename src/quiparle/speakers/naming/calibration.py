@@ -1,24 +1,27 @@
 """How likely two profiles from different recordings are to be one person."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from quiparle.core import StrPath
-from quiparle.core.arrays import Floats
+from quiparle.core.arrays import Floats, unit
 from quiparle.core.errors import FormatError, ModelError
 from quiparle.core.result import BANDS, Band
 from quiparle.core.text import read_text
 from quiparle.models import WEIGHTS
 from quiparle.models.embeddings.base import VoiceModel
 
-FORMAT = 1
+FORMAT = 2
 _Weights = dict[str, dict[str, list[float]]]
 
 _UNHEARD = -50
 _CAST = 20
+_COHORT_AXES = 32
 _FEW, _CHANCE, _MOST_LIKENESS = 2, 0.08, 0.08
 
 
@@ -44,20 +47,21 @@ def _likeness(scores: Floats) -> Floats:
     return np.clip(usual * others / (others + _FEW) - _CHANCE, 0, _MOST_LIKENESS)
 
 
-def trial_terms(
-    heard: Floats, known: Floats, condition: str, model: VoiceModel, *, cohort: bool = False
-) -> list[Floats]:
-    """What is weighed for each pair of voiceprints.
+def cohort_of(prints: Floats) -> Floats:
+    """[mean, *axes] of many people's voiceprints. It holds no one person's voice.
 
-    If a person's own scores lie d above the strangers', the log ratio goes as d × score - d² / 2. Here d
-    grows with the certainty of both voiceprints, so a scrap of speech proves nothing either way.
+    People differ most along a few axes, such as sex, accent and microphone, and strangers who agree on
+    those score high. Each axis has the length that `_whitened` needs to bring its spread down.
     """
-    band: Band = "wide" if condition == "wide" else "narrow"
-    scores = model.normalised(heard[:, 1:], band) @ model.normalised(known[:, 1:], band).T
-    if cohort and condition == "wide":  # all telephone voices are alike, which the weights allow for
-        scores = scores - _likeness(scores)
-    certainty = np.outer(_certainty(heard), _certainty(known))
-    return [certainty * scores, certainty**2]
+    directions = unit(prints[:, 1:])
+    spreads, axes = np.linalg.eigh(np.cov(directions.T))
+    lengths = np.sqrt(1 - (1 + spreads.clip(0) / spreads.mean()) ** -0.5)
+    return np.vstack([directions.mean(axis=0), (axes * lengths).T[-_COHORT_AXES:]])
+
+
+def _whitened(directions: Floats, cohort: Floats) -> Floats:
+    centred, axes = directions - cohort[0], cohort[1:]
+    return unit(centred - centred @ axes.T @ axes)
 
 
 def strangers_among(enrolled: int) -> int:
@@ -87,18 +91,42 @@ def _shapes(weights: _Weights) -> dict[tuple[str, str], tuple[int, ...]]:
     }
 
 
+def _cohorts(stored: dict[str, Any], model: VoiceModel) -> dict[Band, Floats]:
+    rows = dict(stored.get("cohorts", {}))
+    return {
+        band: np.asarray_chkfinite(rows[band], np.float32).reshape(max(1, len(rows[band])), model.dimension)
+        for band in BANDS
+        if band in rows
+    }
+
+
 @dataclass(frozen=True)
 class Calibration:
     model: VoiceModel
     weights: _Weights
     """For each kind of score and each condition, what turns its terms into a log likelihood ratio."""
+    cohorts: Mapping[Band, Floats] = field(default_factory=dict)
+    """For each band, what `cohort_of` gave, if there were people enough."""
+
+    @classmethod
+    def bundled(cls, model: VoiceModel) -> "Calibration":
+        """The one for that kind of model. Its cohorts serve only the very model that they describe."""
+        stored = json.loads((WEIGHTS / f"calibration-{model.name}.json").read_bytes())
+        return cls(
+            model, stored["weights"], _cohorts(stored, model) if stored["model"] == model.fingerprint else {}
+        )
 
     @classmethod
     def read(cls, path: StrPath | None, model: VoiceModel) -> "Calibration":
         """Without a path, the bundled one. It also serves a user's `gmm`, whose scores have its scale."""
-        usual = json.loads((WEIGHTS / f"calibration-{model.name}.json").read_bytes())["weights"]
+        usual = cls.bundled(model)
         if path is None:
-            return cls(model, usual)
+            if not (usual.cohorts or model.ubms):
+                raise ModelError(
+                    f"the voice model {model.path} needs a calibration of its own to name people; "
+                    "fit one with `quiparle train calibration`, and give it with --calibration"
+                )
+            return usual
         import msgspec
 
         try:
@@ -110,23 +138,41 @@ class Calibration:
                     f"{path} was fitted for the voice model {stored['model']}, not for {model.fingerprint}; "
                     "give that one with --voice-model, or fit it again"
                 )
-            if _shapes(weights := msgspec.convert(stored["weights"], _Weights)) != _shapes(usual):
+            if _shapes(weights := msgspec.convert(stored["weights"], _Weights)) != _shapes(usual.weights):
                 raise ValueError
+            return cls(model, weights, _cohorts(stored, model))
         except (ValueError, KeyError, TypeError, RecursionError):
             raise FormatError(
                 f"{path} is not a file from `quiparle train calibration`, or is damaged"
             ) from None
-        return cls(model, weights)
 
     def serialised(self) -> str:
+        cohorts = {band: rows.astype(float).round(4).tolist() for band, rows in self.cohorts.items()}
         stored = {"format": FORMAT, "model": self.model.fingerprint, "weights": self.weights}
-        return json.dumps(stored, indent=1) + "\n"
+        return json.dumps(stored | {"cohorts": cohorts}, separators=(",", ":")) + "\n"
 
-    def log_ratios(self, heard: Floats, known: Floats, *, cohort: bool = False) -> Floats:
+    def _directions(self, prints: Floats, band: Band) -> Floats:
+        directions = self.model.normalised(prints[:, 1:], band)
+        return _whitened(directions, self.cohorts[band]) if band in self.cohorts else directions
+
+    def terms(self, heard: Floats, known: Floats, condition: str, *, rivals: bool = False) -> list[Floats]:
+        """What is weighed for each pair of voiceprints.
+
+        If a person's own scores lie d above the strangers', the log ratio goes as d × score - d² / 2. Here d
+        grows with the certainty of both voiceprints, so a scrap of speech proves nothing either way.
+        """
+        band: Band = "wide" if condition == "wide" else "narrow"
+        scores = self._directions(heard, band) @ self._directions(known, band).T
+        if rivals and condition == "wide":  # all telephone voices are alike, which the weights allow for
+            scores = scores - _likeness(scores)
+        certainty = np.outer(_certainty(heard), _certainty(known))
+        return [certainty * scores, certainty**2]
+
+    def log_ratios(self, heard: Floats, known: Floats, *, rivals: bool = False) -> Floats:
         """[heard, known] for two stacks of profiles: the evidence that they are one person.
 
         Each band that was heard meets the same band of the known voice, or else its other one. The
-        better of the two counts. If the known are a `cohort` of different people, not picked for their
+        better of the two counts. If the known are `rivals`, different people not picked for their
         resemblance, then what a voice has in common with them all is no evidence.
         """
         ratios = np.full((len(heard), len(known)), _UNHEARD, np.float32)
@@ -137,9 +183,7 @@ class Calibration:
             )
             if len(rows) and len(columns):
                 name, cells = condition(BANDS[ours], BANDS[theirs]), np.ix_(rows, columns)
-                terms = trial_terms(
-                    heard[rows, ours], known[columns, theirs], name, self.model, cohort=cohort
-                )
+                terms = self.terms(heard[rows, ours], known[columns, theirs], name, rivals=rivals)
                 weighted = map(np.multiply, self.weights["voiceprint"][name], terms)
                 ratios[cells] = np.maximum(ratios[cells], sum(weighted))
         return ratios

@@ -68,7 +68,7 @@ class Identifier:
         self, profiles: Floats, gallery: Gallery, calibration: Calibration, threshold: float
     ) -> None:
         self._known, self._compare, self._threshold = gallery.profiles, calibration.log_ratios, threshold
-        ratios = self._compare(profiles, self._known, cohort=True)
+        ratios = self._compare(profiles, self._known, rivals=True)
         self._best = self._raised(np.full((len(BANDS), len(self._known)), -np.inf), ratios, profiles)
         self.ratios = self._tempered(ratios, profiles)
         self.people, self.confidences = _identities(self.ratios, threshold)
@@ -100,7 +100,7 @@ class Identifier:
         if not votes.any():
             return usual
         parts = summed(profiles, votes)
-        own = self._tempered(self._compare(parts, self._known, cohort=True), parts)
+        own = self._tempered(self._compare(parts, self._known, rivals=True), parts)
         people, confidences = _identities(own, self._threshold)
         rests = np.stack([np.delete(parts, part, axis=0).sum(axis=0) for part in range(len(parts))])
         elsewhere = self._compare(rests, self._known[people]).diagonal()

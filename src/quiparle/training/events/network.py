@@ -1,19 +1,16 @@
-"""The events network and its training. This module alone needs PyTorch (the `train` extra)."""
+"""The events network, and its training on random scenes."""
 
-import io
-import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import onnx  # noqa: F401 (the export needs it: better to miss it before training than after)
 import torch
 from torch import Tensor, nn
 
 from quiparle.audio.features import MEL_BINS
-from quiparle.models.runtime import core
 from quiparle.models.segmentation.events import CLASSES
 from quiparle.training.corpus import Versions
 from quiparle.training.events.scenes import FRAMES, UNKNOWN, Scenes
+from quiparle.training.networks import exported, fit, half_precision, start
 
 _BATCH = 16
 _WIDTH = 96
@@ -56,44 +53,18 @@ class _EventsNetwork(nn.Module):  # type: ignore[misc]
 
 def train(corpus: Sequence[Versions], steps: int, threads: int, progress: Callable[[float], None]) -> bytes:
     """An ONNX file of the network after that many batches of random scenes."""
-    torch.manual_seed(0)
-    torch.set_flush_denormal(True)
-    torch.set_num_threads(threads)
-    scenes = Scenes(corpus, np.random.default_rng(0))
-    network = _EventsNetwork()
+    start(threads)
+    scenes, network = Scenes(corpus, np.random.default_rng(0)), _EventsNetwork()
     network.patterns.to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.1)
     importance = torch.tensor([_IMPORTANCE[name] for name in CLASSES])
-    # Twice as fast on a CPU that has bf16, and far slower on one that has not.
-    halved = "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    for step in range(steps):
+
+    def loss() -> Tensor:
         batch = zip(*(scenes.scene() for _ in range(_BATCH)), strict=True)
         energies, truth = (torch.from_numpy(np.stack(part)) for part in batch)
-        weights = importance * (truth != UNKNOWN)
-        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+        with half_precision():
             logits = network(energies)
-        loss = nn.functional.binary_cross_entropy_with_logits(logits.float(), truth.clamp(min=0), weights)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        progress((step + 1) / steps)
-    return _exported(network.eval())
+        weights = importance * (truth != UNKNOWN)
+        return nn.functional.binary_cross_entropy_with_logits(logits.float(), truth.clamp(min=0), weights)
 
-
-def _exported(network: nn.Module) -> bytes:
-    file = io.BytesIO()
-    with warnings.catch_warnings():
-        # The newer exporter would write the trainer's own file paths into the model.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            network,
-            (torch.zeros(1, FRAMES, MEL_BINS),),
-            file,
-            input_names=["energies"],
-            output_names=["logits"],
-            dynamic_axes={"energies": {1: "frames"}},
-            dynamo=False,
-        )
-    return file.getvalue()
+    fit(network, loss, steps, 4e-3, progress)
+    return exported(network, FRAMES, ["logits"], "quiparle events")

@@ -3,10 +3,10 @@
 from functools import partial
 
 from quiparle.core import Progress, StrPath, no_progress
-from quiparle.core.errors import QuiparleError
 from quiparle.core.files import check_writable, write_file
 from quiparle.core.options import EVENTS_STEPS, check_within
 from quiparle.core.threads import single_threaded_blas, thread_count
+from quiparle.training import needing_pytorch
 from quiparle.training.corpus import SOUNDS, load_corpus, read_manifest
 
 
@@ -23,12 +23,8 @@ def train_events(
     check_within("steps", steps, 20, 1_000_000)
     check_writable(output, overwrite, [manifest])
     threads, clips = thread_count(threads), read_manifest(manifest)
-    try:
+    with needing_pytorch("events"):
         from quiparle.training.events import network
-    except ImportError as error:
-        raise QuiparleError(
-            f"training events needs {error.name}; install quiparle with its `train` extra"
-        ) from None
     with single_threaded_blas():
         sounds = load_corpus(clips, SOUNDS, threads, partial(progress, "reading"))
         model = network.train(sounds, steps, threads, lambda done: progress("training", done, 1))
