@@ -33,7 +33,7 @@ class CamPlusPlus(VoiceModel):
     crop = 200  # runtimes disagree on the network's pooling at any length that is no multiple of this
     batch = 2
     crops_per_segment = 1
-    segments_per_minute = 12
+    segments_per_minute = 8
     noise = 150
 
     def __init__(self, path: Path, threads: int) -> None:
