@@ -83,7 +83,7 @@ class Gmm(VoiceModel):
     crop = 400
     batch = 32
     crops_per_segment = 3
-    segments_per_minute = 12
+    segments_per_minute = 4
     noise = 400
 
     def __init__(self, path: Path, threads: int) -> None:
