@@ -1,5 +1,6 @@
 """The work on one file, here or on a Dask cluster. It needs nothing of the library."""
 
+import gc
 import importlib
 import logging
 import threading
@@ -119,6 +120,8 @@ def connected(address: str) -> Iterator[Any]:
         dask = importlib.import_module("distributed")
     except ImportError:
         raise QuiparleError("--cluster needs Dask; install quiparle with its `cluster` extra") from None
+    # A client that failed to connect earlier would deadlock this one, if it were collected while this starts.
+    gc.collect()
     try:
         dask.comm.get_address_host(address)  # a client that fails on a misspelt address hangs as it closes
         client = dask.Client(address, set_as_default=False)
