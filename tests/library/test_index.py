@@ -71,7 +71,8 @@ def test_copy_is_another_recording_and_an_absent_drive_deletes_nothing(folder, c
     assert len(archive.recordings()) == 2 and "2 indexed files were not found" in caplog.text
 
 
-def test_enrolling_names_throughout_without_the_audio(folder, record):
+def test_enrolling_names_throughout_without_the_audio(folder, record, monkeypatch):
+    monkeypatch.setenv("QUIPARLE_VOICE_MODEL", "compact")
     index(folder)
     shutil.rmtree(folder)
     assert voices.enroll("Baker", record("clip.wav", "baker")).recordings == 2
